@@ -1,0 +1,1 @@
+"""Hydra configuration: `config.yaml` and the groups `case`, `fluid`, `model` and `train`."""

@@ -1,0 +1,4 @@
+# @package _global_
+# Velocity in; dense, divergence-free velocity out. Needs no fluid.
+equations:
+  flow: hiddenflow.equations.pdes.Continuity

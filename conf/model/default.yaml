@@ -1,0 +1,4 @@
+layers: null
+width: null
+activation: sin
+init: data

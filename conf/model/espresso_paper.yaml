@@ -1,0 +1,4 @@
+layers: 10
+width: 150
+activation: tanh
+init: xavier

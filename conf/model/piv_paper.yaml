@@ -1,0 +1,4 @@
+layers: 10
+width: 96
+activation: sin
+init: xavier  # assumed

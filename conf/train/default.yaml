@@ -1,0 +1,13 @@
+max_seconds: null
+max_steps: null
+max_epochs: null
+seed: 0
+device: auto
+compile: auto
+progress: true
+method: auto
+data_weight: null
+optimizer: soap
+learning_rate: 1.0e-2
+schedule: linear
+batch: null

@@ -1,0 +1,1 @@
+"""Symbolic governing equations: SymPy residuals in `expressions`, their `PDE` classes in `pdes`."""

@@ -1,0 +1,39 @@
+"""The governing equations as PhysicsNeMo `PDE` classes."""
+
+from physicsnemo.sym import PDE
+
+from hiddenflow.equations.expressions import Flow, continuity, heat, momentum
+
+
+class Continuity(PDE):
+    """Mass conservation in an incompressible fluid."""
+
+    def __init__(self, dim: int, time: bool = True) -> None:
+        self.dim = dim
+        self.equations = continuity(Flow(dim, time))
+
+
+class NavierStokes(PDE):
+    """Continuity and momentum at constant density."""
+
+    def __init__(self, dim: int, time: bool = True) -> None:
+        flow = Flow(dim, time)
+        self.dim = dim
+        self.equations = continuity(flow) | momentum(flow)
+
+
+class Boussinesq(PDE):
+    """Continuity and momentum, with the buoyancy of a fluid that expands linearly with temperature."""
+
+    def __init__(self, dim: int, time: bool = True) -> None:
+        flow = Flow(dim, time)
+        self.dim = dim
+        self.equations = continuity(flow) | momentum(flow, buoyant=True)
+
+
+class HeatTransport(PDE):
+    """Advection and diffusion of temperature."""
+
+    def __init__(self, dim: int, time: bool = True) -> None:
+        self.dim = dim
+        self.equations = heat(Flow(dim, time))

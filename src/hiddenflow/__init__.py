@@ -1,0 +1,27 @@
+"""Velocity, pressure and temperature from partial flow measurements.
+
+    run = hiddenflow.fit("temperature.npz", case="bos", fluid="air")
+    hiddenflow.load(run.path).predict(t=0.5, x=0.0, y=0.05)
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from hiddenflow.errors import HiddenflowError
+
+if TYPE_CHECKING:
+    from hiddenflow.fitting import fit
+    from hiddenflow.run.result import Run
+    from hiddenflow.run.scoring import score
+    from hiddenflow.run.storage import load
+
+__all__ = ["HiddenflowError", "Run", "fit", "load", "score"]
+
+_HOMES = {"fit": "fitting", "load": "run.storage", "score": "run.scoring", "Run": "run.result"}
+
+
+def __getattr__(name: str) -> Any:
+    """Import on first use: PyTorch takes seconds, and `hiddenflow --help` does not need it."""
+    if name not in _HOMES:
+        raise AttributeError(f"module 'hiddenflow' has no attribute {name!r}")
+    return getattr(import_module(f"hiddenflow.{_HOMES[name]}"), name)

@@ -1,0 +1,1 @@
+"""The terms of the loss. Each draws its own batches on the device."""

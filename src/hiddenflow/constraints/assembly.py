@@ -1,0 +1,176 @@
+"""Choose the constraints of a problem, their points and their weights."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+
+from hiddenflow.constraints.base import Constraint, resample
+from hiddenflow.constraints.frames import MIN_NODES, Frames, prepare_frames
+from hiddenflow.constraints.interior import PointwiseInteriorConstraint
+from hiddenflow.constraints.objective import Objective
+from hiddenflow.constraints.paths import PathConstraint, path_rows
+from hiddenflow.constraints.pointwise import AmbientConstraint, PointwiseConstraint
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.measurements.holdout import hold_out
+from hiddenflow.model.channels import Channels
+from hiddenflow.model.network import FieldNetwork
+from hiddenflow.model.residuals import Residuals
+from hiddenflow.names import VELOCITY
+from hiddenflow.problem import Problem
+
+# All in the network's units, in which a momentum equation has the weight 1. docs/method.md gives the reasons.
+FLOW_TOLERANCE = 0.05
+SCALAR_TOLERANCE = 1e-3
+UNGRIDDED_SCALAR_TOLERANCE = 3e-5
+UNGRIDDED_TRANSPORT_WEIGHT = 300.0
+TRANSPORT_WEIGHT = 1.0
+CONTINUITY_WEIGHT = 2.0
+AMBIENT_WEIGHT = 1e-3
+NOISE_GAIN = 15.0
+USEFUL_SLOPE = 0.1
+PATH_SHARE = 0.75
+FOCUS_SHARE = 0.5
+DATA_SHARE = 0.5
+_MIN_USABLE_SHARE = 0.1
+_CHECKED_SAMPLES = 4096
+
+
+@dataclass
+class Samples:
+    """Measurements in the network's units: one row each, NaN where a field is missing."""
+
+    points: np.ndarray
+    targets: np.ndarray
+
+
+@dataclass
+class Assembly:
+    """The loss, its term for the measurements, and samples that the fit is and is not given."""
+
+    objective: Objective
+    measured: PointwiseConstraint
+    seen: Samples
+    held_out: Samples
+
+
+def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> Assembly:
+    """`batch` is the number of residual points in a step, and `pool` the number that they are drawn from."""
+    system, train = problem.system, problem.settings.train
+    rng = np.random.default_rng(train.seed)
+    automatic = train.method == "auto"
+    frames = _usable_frames(problem, rng) if automatic else {}
+    interest = {name: _interest(each) for name, each in frames.items()}
+    value_batch = _multiple_of_16(batch * DATA_SHARE) if automatic else batch
+    measured, seen, held_out = _measurements(problem, interest, value_batch, pool, rng)
+    on_values: list[Constraint] = [measured]
+    if len(problem.walls):
+        on_values.append(_no_slip(problem, _multiple_of_16(value_batch / 4), rng))
+    if not system.equations:
+        return Assembly(Objective(network, on_values, None, []), measured, seen, held_out)
+
+    channels = Channels.for_system(system)
+    residuals = Residuals(system, problem.scales, problem.coefficients, channels, tuple(problem.settings.infer))
+    paths: list[Constraint] = []
+    for name, each in frames.items():
+        rows = path_rows(each, interest[name], pool, rng)
+        rows = rows[problem.domain.contains(problem.scales.to_user(system.space, rows[:, -3 - len(system.space) : -3]))]
+        share = _multiple_of_16(batch * PATH_SHARE / len(frames))
+        paths.append(PathConstraint(problem, name, each, residuals, rows, share))
+
+    points = problem.at_random_times(problem.domain.sample_interior(pool, rng), rng)
+    own = max(16, batch - sum(constraint.batch for constraint in paths))
+    weights = _equation_weights(problem, set(frames)) if automatic else [1.0] * len(system.equations)
+    interior = PointwiseInteriorConstraint(residuals, points, weights, own)
+    if problem.needs_anchor:
+        column = system.fields.index("T")
+        on_values.append(AmbientConstraint("ambient", column, points, AMBIENT_WEIGHT, _multiple_of_16(batch / 4)))
+    return Assembly(Objective(network, on_values, interior, paths), measured, seen, held_out)
+
+
+def _usable_frames(problem: Problem, rng: np.random.Generator) -> dict[str, Frames]:
+    """The measured, transported scalars that fill enough of a grid to be followed along paths."""
+    data = problem.data
+    if not data.gridded or min(len(data.coords[axis]) for axis in data.space) < MIN_NODES:
+        return {}
+    names = [name for name in problem.system.transported() if name in data.fields]
+    frames = {name: prepare_frames(problem, name, rng) for name in names if np.isnan(data.fields[name]).mean() < 0.9}
+    return {name: each for name, each in frames.items() if np.isfinite(each.steepness).mean() > _MIN_USABLE_SHARE}
+
+
+def _interest(frames: Frames) -> np.ndarray:
+    """How often to sample each node: partly evenly, and partly where the scalar's gradient can show motion."""
+    slopes = np.where(np.isfinite(frames.steepness), frames.steepness, 0)
+    slopes = ndimage.gaussian_filter(slopes, 1, axes=range(1, slopes.ndim))
+    signal = slopes / (slopes + USEFUL_SLOPE**2 + np.quantile(slopes[:, ::2, ::2], 0.1) * 10)
+    return 1 - FOCUS_SHARE + FOCUS_SHARE * signal / (signal.mean() or 1)
+
+
+def _measurements(
+    problem: Problem, interest: dict[str, np.ndarray], batch: int, pool: int, rng: np.random.Generator
+) -> tuple[PointwiseConstraint, Samples, Samples]:
+    data, scales, train = problem.data, problem.scales, problem.settings.train
+    names = list(data.fields)
+    frequency = data.measured().ravel()
+    if interest:
+        index = resample(frequency * sum(interest.values()).ravel(), pool, rng)  # type: ignore[union-attr]
+    else:
+        index = np.flatnonzero(frequency) if frequency.sum() <= 4 * pool else resample(frequency, 4 * pool, rng)
+    index = rng.permutation(index)
+    index = index[problem.domain.contains(data.points(index)[:, -len(data.space) :])]
+    if not len(index):
+        raise HiddenflowError("no measurement lies in the fluid; check geometry.bounds and geometry.solids")
+    points = scales.to_network(data.axes, data.points(index))
+    targets = scales.to_network(names, np.stack([data.fields[name].ravel()[index] for name in names], axis=1))
+    variances = np.zeros_like(targets)
+    for name, std in data.std.items():
+        variances[:, names.index(name)] = (std.ravel()[index] / scales.unit[name]) ** 2
+
+    held = hold_out(data, index, rng) if train.method == "auto" else np.zeros(len(index), bool)
+    constraint = PointwiseConstraint(
+        [f"data_{name}" for name in names],
+        [problem.system.fields.index(name) for name in names],
+        points[~held],
+        targets[~held],
+        batch,
+        tolerance=[_tolerance(problem, name, name in interest) for name in names],
+        noise_gain=0.0 if train.data_weight or train.method == "plain" else NOISE_GAIN,
+        variances=variances[~held],
+        zero=[-scales.offset[name] / scales.unit[name] if name in VELOCITY else 0.0 for name in names],
+    )
+    seen, held_out = (Samples(points[rows][:_CHECKED_SAMPLES], targets[rows][:_CHECKED_SAMPLES]) for rows in (~held, held))
+    return constraint, seen, held_out
+
+
+def _tolerance(problem: Problem, name: str, on_paths: bool) -> float:
+    train = problem.settings.train
+    if train.data_weight or train.method == "plain":
+        return 1 / (train.data_weight or 1)
+    if name in (*VELOCITY, "p") or not problem.system.equations:
+        return FLOW_TOLERANCE
+    return SCALAR_TOLERANCE if on_paths or not _velocity_is_hidden(problem) else UNGRIDDED_SCALAR_TOLERANCE
+
+
+def _equation_weights(problem: Problem, on_paths: set[str]) -> list[float]:
+    weights = dict.fromkeys(problem.system.equations, 1.0) | {"continuity": CONTINUITY_WEIGHT}
+    for name, (equation, _) in problem.system.transported().items():
+        only_clue = name in problem.data.fields and name not in on_paths and _velocity_is_hidden(problem)
+        weights[equation] = UNGRIDDED_TRANSPORT_WEIGHT if only_clue else TRANSPORT_WEIGHT
+    return [weights[name] for name in problem.system.equations]
+
+
+def _velocity_is_hidden(problem: Problem) -> bool:
+    return set(problem.system.velocity) <= set(problem.hidden)
+
+
+def _no_slip(problem: Problem, batch: int, rng: np.random.Generator) -> PointwiseConstraint:
+    velocity = problem.system.velocity
+    points = problem.at_random_times(np.repeat(problem.walls, 8, axis=0), rng)
+    at_rest = problem.scales.to_network(velocity, np.zeros((len(points), len(velocity))))
+    columns = [problem.system.fields.index(name) for name in velocity]
+    names = [f"wall_{name}" for name in velocity]
+    return PointwiseConstraint(names, columns, points, at_rest, batch, [FLOW_TOLERANCE] * len(velocity))
+
+
+def _multiple_of_16(count: float) -> int:
+    return 16 * max(1, round(count / 16))

@@ -1,0 +1,72 @@
+"""Prepare the measured frames of a transported scalar for comparison along particle paths."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from scipy import ndimage
+from scipy.interpolate import make_interp_spline
+
+from hiddenflow.measurements.noise import denoised_twins, noise_spectrum
+from hiddenflow.measurements.texture import fill_gaps, steepness
+from hiddenflow.problem import Problem
+
+MIN_NODES = 12
+_NEGLIGIBLE_NOISE = 1e-3
+_GAP_MARGIN = 2
+
+
+@dataclass
+class Frames:
+    """A scalar on an even grid (t, [z,] y, x), in the network's units. Steady data is one frame.
+
+    `copies` holds the values and their Laplacian: once for clean data, and for each denoised twin otherwise.
+    `steepness` is the squared gradient, and infinite where the values are not to be used.
+    """
+
+    times: np.ndarray
+    axes: list[np.ndarray]
+    copies: list[tuple[np.ndarray, np.ndarray]]
+    steepness: np.ndarray
+    noise: float
+
+
+def prepare_frames(problem: Problem, name: str, rng: np.random.Generator) -> Frames:
+    data, scales = problem.data, problem.scales
+    scaled = {axis: scales.to_network([axis], data.coords[axis]) for axis in data.grid_axes}
+    times = scaled.pop("t", np.zeros(1))
+    axes = list(scaled.values())
+    values = ((data.fields[name] - scales.offset[name]) / scales.unit[name]).astype(np.float32)
+    values = values.reshape(len(times), *map(len, axes))
+    nodes = np.stack(np.meshgrid(*(data.coords[axis] for axis in data.space), indexing="ij"), axis=-1)
+    in_fluid = problem.domain.contains(nodes.reshape(-1, len(axes))).reshape(nodes.shape[:-1]).T
+    values[:, ~in_fluid] = np.nan
+
+    usable = np.isfinite(values)
+    filled = fill_gaps(values)
+    spectrum = noise_spectrum(values)
+    noise = float(np.sqrt(np.mean(spectrum**2)))
+    copies = denoised_twins(filled, spectrum, rng) if noise > _NEGLIGIBLE_NOISE else [filled]
+    if not usable.all():
+        usable = ndimage.minimum_filter(usable, 2 * _GAP_MARGIN + 1, axes=range(1, values.ndim))
+
+    even = [np.linspace(axis[0], axis[-1], len(axis)) for axis in axes]
+    for dimension, (old, new) in enumerate(zip(axes, even, strict=True), 1):
+        if np.abs(old - new).max() > 1e-4 * (new[1] - new[0]):
+            copies = [_along(dimension, _spline_matrix(old, new, 0), copy) for copy in copies]
+            usable = usable.take(np.rint(np.interp(new, old, np.arange(len(old)))).astype(int), dimension)
+    slopes = steepness(np.mean(copies, axis=0), even).astype(np.float32)
+    return Frames(times, even, [(c, _laplacian(c, even)) for c in copies], np.where(usable, slopes, np.inf), noise)
+
+
+def _laplacian(frames: np.ndarray, axes: list[np.ndarray]) -> np.ndarray:
+    return np.add.reduce([_along(i, _spline_matrix(axis, axis, 2), frames) for i, axis in enumerate(axes, 1)])
+
+
+def _spline_matrix(nodes: np.ndarray, points: np.ndarray, order: int) -> np.ndarray:
+    """Maps values at `nodes` to a derivative of their quintic spline at `points`."""
+    matrix = make_interp_spline(nodes, np.eye(len(nodes)), k=5)(points, order)
+    return np.where(np.abs(matrix) > 1e-12 * np.abs(matrix).max(), matrix, 0)  # tiny entries are slow to multiply
+
+
+def _along(dimension: int, matrix: np.ndarray, array: np.ndarray) -> np.ndarray:
+    return np.moveaxis(np.tensordot(array, matrix.astype(np.float32), (dimension, 1)), -1, dimension)

@@ -1,0 +1,1 @@
+"""Write a run out: VTK series, probe tables and the overview picture."""

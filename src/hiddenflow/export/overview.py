@@ -1,0 +1,1 @@
+def draw_overview(run, path): pass

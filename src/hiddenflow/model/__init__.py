@@ -1,0 +1,1 @@
+"""The neural field, and the derivatives that it carries forward."""

@@ -1,0 +1,72 @@
+"""The neural field."""
+
+import math
+from itertools import pairwise
+
+import numpy as np
+import physicsnemo
+import torch
+from torch import Tensor
+
+from hiddenflow.model.activations import ACTIVATIONS
+from hiddenflow.model.channels import Channels
+from hiddenflow.model.jets import Kernels, Propagate, seed
+
+VALUES = Channels()
+_CHUNK = 2048
+
+
+class FieldNetwork(physicsnemo.Module):
+    """A multilayer perceptron from ([t,] x, y[, z]) to the fields, all in the network's units.
+
+    The first layer is multiplied by `frequency`. Each layer is one matrix with the bias as its last column, so that
+    SOAP preconditions weights and biases together.
+    """
+
+    def __init__(self, inputs: int, outputs: int, layers: int, width: int, activation: str, frequency: float) -> None:
+        super().__init__(meta=physicsnemo.ModelMetaData(cuda_graphs=True))
+        self.architecture = {
+            **{"inputs": inputs, "outputs": outputs, "layers": layers, "width": width},
+            **{"activation": activation, "frequency": frequency},
+        }
+        self.activation, self.frequency = activation, frequency
+        self.kernels = Kernels()
+        sizes = [inputs, *[width] * layers, outputs]
+        self.layers = torch.nn.ParameterList(torch.zeros(after, before + 1) for before, after in pairwise(sizes))
+
+    @torch.no_grad()
+    def initialise(self, scheme: str) -> None:
+        """`xavier` is the papers' scheme. `data` starts from plane waves of random phase and an output near zero."""
+        first, *hidden, last = self.layers
+        if scheme == "xavier":
+            for layer in self.layers:
+                torch.nn.init.xavier_normal_(layer[:, :-1])
+            return
+        first[:, :-1].normal_()
+        first[:, -1].uniform_(-math.pi, math.pi).div_(self.frequency)
+        for layer, gain in [*((layer, 1.0) for layer in hidden), (last, 0.1)]:
+            layer[:, :-1].normal_(std=gain / math.sqrt(layer.shape[1] - 1))
+
+    def forward(self, points: Tensor) -> Tensor:
+        """The fields by ordinary operations, which autograd can differentiate to any order."""
+        values = points
+        *hidden, last = self._matrices()
+        for layer in hidden:
+            values = ACTIVATIONS[self.activation](values @ layer[:, :-1].T + layer[:, -1])[0]
+        return values @ last[:, :-1].T + last[:, -1]
+
+    def jets(self, points: Tensor, channels: Channels = VALUES) -> Tensor:
+        """The fields and their derivatives, shaped (channel, point, field), in one forward pass."""
+        return Propagate.apply(seed(points, channels), self.activation, channels, self.kernels, *self._matrices())
+
+    @torch.no_grad()
+    def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
+        """`jets` for any number of points, uncompiled, in chunks that stay in the cache."""
+        layers = [layer.detach() for layer in self._matrices()]
+        chunks = torch.as_tensor(points).to(layers[0]).split(_CHUNK)
+        jets = [Propagate.apply(seed(c, channels), self.activation, channels, Kernels(), *layers) for c in chunks]
+        return torch.cat(jets, dim=1).cpu().numpy()
+
+    def _matrices(self) -> list[Tensor]:
+        first, *others = self.layers
+        return [self.frequency * first, *others]

@@ -1,0 +1,1 @@
+"""From `PDE` classes to a system of equations that can be checked, saved and evaluated."""

@@ -1,0 +1,29 @@
+"""The values of the equations' coefficients, from the settings."""
+
+from dataclasses import asdict
+
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.physics.system import System
+from hiddenflow.settings import Settings
+
+
+def coefficient_values(system: System, settings: Settings) -> dict[str, float]:
+    fluid = asdict(settings.fluid)
+    gravity = [*fluid.pop("gravity"), 0.0]
+    if "g_x" in system.parameters and len(system.space) == 2 and gravity[2]:
+        raise HiddenflowError("fluid.gravity has a z component, but the data is 2-D")
+    if unused := set(settings.parameters) - (set(system.parameters) - set(fluid)):
+        raise HiddenflowError(f"parameters.{min(unused)} is not a coefficient that your own equations add")
+    given = fluid | dict(zip(("g_x", "g_y", "g_z"), gravity, strict=False)) | settings.parameters
+    missing = [name for name in system.parameters if given.get(name) is None]
+    if missing:
+        keys = ", ".join(f"fluid.{name}" if name in fluid else f"+parameters.{name}" for name in missing)
+        preset = ", or choose fluid=air or fluid=water" if missing[0] in fluid else ""
+        raise HiddenflowError(f"the equations need a value for {keys}{preset}")
+    return {name: float(given[name]) for name in system.parameters}
+
+
+def buoyancy_per_kelvin(coefficients: dict[str, float]) -> list[float]:
+    """The acceleration of fluid one degree above ambient, along each axis; empty without buoyancy."""
+    gravity = [coefficients[name] for name in ("g_x", "g_y", "g_z") if name in coefficients]
+    return [-coefficients.get("beta", 0.0) * component for component in gravity]

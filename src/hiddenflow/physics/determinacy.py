@@ -1,0 +1,55 @@
+"""Refuse problems whose observed fields cannot determine the hidden ones."""
+
+import numpy as np
+
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.measurements import Measurements
+from hiddenflow.physics.coefficients import buoyancy_per_kelvin
+from hiddenflow.physics.system import System
+
+_NEEDS_OBSERVED = {"alpha": "T", "beta": "T", "rho": "p"}
+
+
+def check_fields(system: System, data: Measurements, coefficients: dict[str, float]) -> None:
+    observed = set(data.fields)
+    hidden = [name for name in system.fields if name not in observed]
+    if ("t",) in system.derivatives and len(data.times) < 2:
+        raise HiddenflowError(
+            "the data is one snapshot, and the equations need its change in time: "
+            "set data.steady=true if the flow is steady, or use case=piv_continuity"
+        )
+    if hidden and len(system.equations) < len(system.fields):
+        raise HiddenflowError(f"{', '.join(system.equations)} alone cannot determine {', '.join(hidden)}")
+    if hidden and observed == {"p"}:
+        raise HiddenflowError("pressure alone cannot determine a flow: velocity or temperature must be measured too")
+    if hidden and not observed & set(system.velocity):
+        for name in observed - {"p"}:
+            if np.nanmin(data.fields[name]) == np.nanmax(data.fields[name]):
+                raise HiddenflowError(f"{name} is the same everywhere, so it says nothing about the flow")
+    for name in set(hidden) - {*system.velocity, "p"}:
+        if sum(name in system.fields_in(equation) for equation in system.equations) < 2:
+            raise HiddenflowError(f"{name} is not measured and does not act on the flow, so nothing determines it")
+    if "T" in hidden and "beta" in coefficients and not any(buoyancy_per_kelvin(coefficients)):
+        raise HiddenflowError("T is not measured and there is no buoyancy, so nothing determines it; use case=piv")
+    if "T" in observed and "ambient" in coefficients:
+        _check_ambient(data.fields["T"], coefficients["ambient"])
+
+
+def check_inferred(names: list[str], observed: set[str], coefficients: dict[str, float]) -> None:
+    allowed = [name for name in coefficients if name != "ambient" and not name.startswith("g_")]
+    for name in names:
+        if name not in allowed:
+            raise HiddenflowError(f"infer: {name} cannot be learnt; these equations offer [{','.join(allowed)}]")
+        if (needed := _NEEDS_OBSERVED.get(name)) and needed not in observed:
+            raise HiddenflowError(f"infer: {name} cannot be determined unless {needed} is measured")
+        if not coefficients[name]:
+            raise HiddenflowError(f"infer: {name} must start from a value other than 0")
+
+
+def _check_ambient(temperature: np.ndarray, ambient: float) -> None:
+    low, high = float(np.nanmin(temperature)), float(np.nanmax(temperature))
+    if not low - (high - low) <= ambient <= high + (high - low) or high + 200 < ambient:
+        raise HiddenflowError(
+            f"T runs from {low:.6g} to {high:.6g} but fluid.ambient is {ambient:.6g}: "
+            "set fluid.ambient to the temperature of the surroundings, in T's units"
+        )

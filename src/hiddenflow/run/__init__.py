@@ -1,0 +1,1 @@
+"""A finished fit: what it predicts, and how it is kept."""

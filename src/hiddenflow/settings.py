@@ -1,0 +1,139 @@
+"""The types and limits of every setting. Their defaults are in conf/."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from hiddenflow.errors import HiddenflowError
+
+
+@dataclass
+class DataSettings:
+    path: Any
+    fields: list[str] | None
+    steady: bool
+    dt: float | None
+
+
+@dataclass
+class FluidSettings:
+    nu: float | None
+    rho: float | None
+    alpha: float | None
+    beta: float | None
+    ambient: float | None
+    gravity: list[float]
+
+
+@dataclass
+class GeometrySettings:
+    region: str
+    bounds: dict[str, list[float] | None]
+    walls: list[str]
+    solids: list[Any]
+
+
+@dataclass
+class ScaleSettings:
+    length: float | None
+    velocity: float | None
+    temperature: float | None
+
+
+@dataclass
+class AnchorSettings:
+    at: list[float] | None
+    T: float | None
+
+
+@dataclass
+class ModelSettings:
+    layers: int | None
+    width: int | None
+    activation: str
+    init: str
+
+
+@dataclass
+class TrainSettings:
+    max_seconds: float | None
+    max_steps: int | None
+    max_epochs: int | None
+    seed: int
+    device: str
+    compile: Any
+    progress: bool
+    method: str
+    data_weight: float | None
+    optimizer: str
+    learning_rate: float
+    schedule: str
+    batch: int | None
+
+
+@dataclass
+class ExportSettings:
+    enabled: bool
+
+
+@dataclass
+class RunSettings:
+    dir: str | None
+    overwrite: bool
+
+
+@dataclass
+class Settings:
+    equations: dict[str, str]
+    parameters: dict[str, float]
+    infer: list[str]
+    data: DataSettings
+    fluid: FluidSettings
+    geometry: GeometrySettings
+    scales: ScaleSettings
+    anchor: AnchorSettings
+    model: ModelSettings
+    train: TrainSettings
+    export: ExportSettings
+    run: RunSettings
+
+    def lookup(self, key: str) -> Any:
+        group, name = key.split(".")
+        return getattr(getattr(self, group), name)
+
+    def check(self) -> None:
+        """Refuse impossible values."""
+        for key in _POSITIVE:
+            if (value := self.lookup(key)) is not None and not 0 < value < math.inf:
+                raise HiddenflowError(f"{key} must be a positive number, not {value}")
+        for key, choices in _CHOICES.items():
+            if (value := self.lookup(key)) not in choices:
+                raise HiddenflowError(f"{key} must be one of {', '.join(map(str, choices))}, not {value}")
+        numbers = {key: [self.lookup(key) or 0] for key in ("fluid.beta", "fluid.ambient", "anchor.T")}
+        numbers |= {"fluid.gravity": self.fluid.gravity, "parameters": list(self.parameters.values())}
+        for key, values in numbers.items():
+            if not all(map(math.isfinite, values)):
+                raise HiddenflowError(f"{key} must be finite")
+        if len(self.fluid.gravity) not in (2, 3):
+            raise HiddenflowError(f"fluid.gravity needs 2 or 3 components, as in [0,-9.8], not {self.fluid.gravity}")
+        if not 0 <= self.train.seed < 2**63:
+            raise HiddenflowError(f"train.seed must be a whole number from 0, not {self.train.seed}")
+        if (self.anchor.at is None) != (self.anchor.T is None):
+            raise HiddenflowError("anchor.at and anchor.T go together: a probe's position and its mean temperature")
+
+
+_POSITIVE = (
+    *("data.dt", "fluid.nu", "fluid.rho", "fluid.alpha", "scales.length", "scales.velocity", "scales.temperature"),
+    *("model.layers", "model.width", "train.max_seconds", "train.max_steps", "train.max_epochs"),
+    *("train.data_weight", "train.learning_rate", "train.batch"),
+)
+_CHOICES: dict[str, tuple[Any, ...]] = {
+    "geometry.region": ("data", "box"),
+    "model.activation": ("sin", "tanh"),
+    "model.init": ("data", "xavier"),
+    "train.device": ("auto", "cpu", "cuda"),
+    "train.compile": ("auto", True, False),
+    "train.method": ("auto", "plain"),
+    "train.optimizer": ("soap", "adam"),
+    "train.schedule": ("linear", "thirds", "constant"),
+}

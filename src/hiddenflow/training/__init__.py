@@ -1,0 +1,1 @@
+"""Minimise the loss within a budget."""

@@ -1,0 +1,54 @@
+"""When training ends, and the learning rate on the way there."""
+
+import time
+from dataclasses import dataclass, field
+
+_WARM_UP_STEPS = 100
+_LONGEST_SEARCH = 60_000
+
+
+@dataclass
+class Schedule:
+    """The rate follows `shape` over the budget. With none, it is held until `wind_down`, and then falls to zero."""
+
+    peak: float
+    shape: str
+    max_seconds: float | None
+    max_steps: int | None
+    started: float = field(default_factory=time.monotonic)
+    stepping_since: float | None = None
+    first_falling_step: int = 0
+
+    @property
+    def elapsed(self) -> float:
+        return time.monotonic() - self.started
+
+    @property
+    def open_ended(self) -> bool:
+        return self.max_seconds is None and self.max_steps is None
+
+    def begin_stepping(self) -> None:
+        """Spread the schedule over the time that preparation and compilation have left."""
+        self.stepping_since = self.elapsed
+
+    def wind_down(self, step: int) -> None:
+        self.first_falling_step, self.max_steps = step, step + step // 2
+
+    def progress(self, step: int) -> float:
+        """The share of the budget that is spent."""
+        if self.open_ended and step >= _LONGEST_SEARCH:
+            self.wind_down(step)
+        spent = [0.0]
+        if self.max_steps is not None:
+            spent.append((step - self.first_falling_step) / (self.max_steps - self.first_falling_step))
+        if self.max_seconds is not None and self.stepping_since is not None:
+            left = self.max_seconds - self.stepping_since
+            spent.append((self.elapsed - self.stepping_since) / left if left > 0 else 1.0)
+        return min(1.0, max(spent))
+
+    def rate(self, step: int) -> float:
+        progress = self.progress(step)
+        if self.shape == "linear":
+            warm_up = min(_WARM_UP_STEPS, (self.max_steps or 10**9) / 10)
+            return self.peak * min(1, (step + 1) / warm_up) * (1 - progress)
+        return self.peak * (0.1 ** min(2, int(3 * progress)) if self.shape == "thirds" else 1)

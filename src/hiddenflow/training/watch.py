@@ -1,0 +1,89 @@
+"""Watch a fit from outside its loss: on held-out measurements, and by how much its answer still changes."""
+
+import copy
+
+import numpy as np
+import torch
+from scipy.optimize import nnls
+
+from hiddenflow.constraints.assembly import Assembly, Samples
+from hiddenflow.model.network import FieldNetwork
+
+_SMOOTHING = 0.3
+_PATIENCE = 8
+_SETTLED_CHANGE = 0.01
+_FIRST_WINDOW = 1000
+
+
+class HeldOutWatch:
+    """Estimates each field's noise from the held-out misfit, and notices a network that has begun to fit noise."""
+
+    def __init__(self, assembly: Assembly) -> None:
+        self.assembly, self.network = assembly, assembly.objective.network
+        self.seen_error = self.held_out_error = np.full(len(assembly.measured.names), np.nan)
+        self.best = (np.inf, np.inf, copy.deepcopy(self.network.state_dict()))
+        self.worse_checks = 0
+
+    def update(self) -> None:
+        """Measure each field's mean squared misfit, and keep the weights that best predict the held-out samples."""
+        self.seen_error = self._mean_square(self._misfit(self.assembly.seen)[1])
+        self.values, self.misfit = self._misfit(self.assembly.held_out)
+        self.held_out_error = self._mean_square(self.misfit)
+        held_out, seen = np.nansum(self.held_out_error), np.nansum(self.seen_error)
+        if held_out < self.best[0]:
+            self.best = (held_out, seen, copy.deepcopy(self.network.state_dict()))
+        is_worse = held_out > 1.05 * self.best[0] and seen < 0.95 * self.best[1]
+        self.worse_checks = self.worse_checks + 1 if is_worse else 0
+
+    def estimate_noise(self) -> None:
+        """Fit variance = a + b * value**2 for each field, inflated as far as the fit favours what it has seen."""
+        constraint = self.assembly.measured
+        sizes = (self.values - constraint.zero.cpu().numpy()) ** 2
+        for field, misfit in enumerate(self.misfit.T):
+            known = np.isfinite(misfit)
+            if known.sum() < 20:
+                continue
+            design = np.column_stack([np.ones(known.sum()), sizes[known, field]])
+            model = nnls(design, misfit[known] ** 2)[0]
+            model[0] = max(model[0], 0.05 * self.held_out_error[field])
+            model *= np.clip(self.held_out_error[field] / (self.seen_error[field] + 1e-30), 1, 4)
+            constraint.noise[:, field].lerp_(torch.as_tensor(model).to(constraint.noise), _SMOOTHING)
+
+    @property
+    def fitting_noise(self) -> bool:
+        return self.worse_checks >= _PATIENCE
+
+    def restore_best(self) -> None:
+        self.network.load_state_dict(self.best[2])
+        self.update()
+
+    def _misfit(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
+        if not len(samples.points):
+            return samples.targets, samples.targets
+        values = self.network.evaluate(samples.points)[0][:, self.assembly.measured.columns]
+        return values, values - samples.targets
+
+    @staticmethod
+    def _mean_square(misfit: np.ndarray) -> np.ndarray:
+        with np.errstate(invalid="ignore"):
+            return np.nansum(misfit**2, axis=0) / np.isfinite(misfit).sum(axis=0)
+
+
+class ChangeWatch:
+    """Averages the fields over windows of steps that grow by half, and compares each window with the one before."""
+
+    def __init__(self, network: FieldNetwork, points: np.ndarray, columns: list[int]) -> None:
+        self.network, self.points, self.columns = network, points, columns
+        self.window_end = _FIRST_WINDOW
+        self.sum, self.count = np.zeros((len(points), len(columns))), 0
+        self.previous = self.sum.copy()
+
+    def settled(self, step: int) -> bool:
+        self.sum += self.network.evaluate(self.points)[0][:, self.columns]
+        self.count += 1
+        if step < self.window_end:
+            return False
+        mean = self.sum / self.count
+        change = np.abs(mean - self.previous).mean() / np.abs(mean - mean.mean(axis=0)).mean()
+        self.previous, self.sum, self.count, self.window_end = mean, 0 * mean, 0, step + step // 2
+        return bool(change < _SETTLED_CHANGE)
