@@ -11,13 +11,14 @@ from hiddenflow.errors import HiddenflowError
 
 if TYPE_CHECKING:
     from hiddenflow.fitting import fit
+    from hiddenflow.output.request import export
     from hiddenflow.run.result import Run
     from hiddenflow.run.scoring import score
     from hiddenflow.run.storage import load
 
-__all__ = ["HiddenflowError", "Run", "fit", "load", "score"]
+__all__ = ["HiddenflowError", "Run", "export", "fit", "load", "score"]
 
-_HOMES = {"fit": "fitting", "load": "run.storage", "score": "run.scoring", "Run": "run.result"}
+_HOMES = {"export": "output.request", "fit": "fitting", "load": "run.storage", "score": "run.scoring", "Run": "run.result"}
 
 
 def __getattr__(name: str) -> Any:

@@ -2,16 +2,15 @@
 
 import logging
 from contextlib import closing
-from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-import yaml
 
 from hiddenflow.configure import as_overrides, configure
-from hiddenflow.export.overview import draw_overview
+from hiddenflow.output.overview import draw_overview
+from hiddenflow.output.request import export
 from hiddenflow.problem import Problem, pose
 from hiddenflow.run.folders import LOGS, remove_old_run, run_folder
 from hiddenflow.run.gauge import fix_gauge
@@ -54,12 +53,12 @@ def fit_settings(settings: Settings, data: Any = None) -> Run:
     run.metrics["history"] = progress.history
     remove_old_run(folder, old_logs)
     settings.run.dir = str(folder)
-    (folder / "config.yaml").write_text(yaml.safe_dump(asdict(settings), sort_keys=False))
+    (folder / "config.yaml").write_text(settings.to_yaml(), encoding="utf-8")
     save(run)
     log.info("\n".join(_outcome(run, settings)))
     draw_overview(run, folder / "overview.png")
     if settings.export.enabled:
-        log.info("ParaView: %s", run.export(folder / "vtk"))
+        log.info("ParaView: %s", export(run, folder / "vtk"))
     return run
 
 

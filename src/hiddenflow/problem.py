@@ -33,6 +33,10 @@ class Problem:
         return [name for name in self.system.fields if name not in self.data.fields]
 
     @property
+    def velocity_is_hidden(self) -> bool:
+        return set(self.system.velocity) <= set(self.hidden)
+
+    @property
     def needs_anchor(self) -> bool:
         """Whether T is known only up to a constant."""
         return "T" in self.hidden

@@ -1,8 +1,10 @@
 """The types and limits of every setting. Their defaults are in conf/."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
+
+import yaml
 
 from hiddenflow.errors import HiddenflowError
 
@@ -96,6 +98,9 @@ class Settings:
     train: TrainSettings
     export: ExportSettings
     run: RunSettings
+
+    def to_yaml(self) -> str:
+        return yaml.safe_dump(asdict(self), sort_keys=False, allow_unicode=True)
 
     def lookup(self, key: str) -> Any:
         group, name = key.split(".")

@@ -27,7 +27,8 @@ UNGRIDDED_TRANSPORT_WEIGHT = 300.0
 TRANSPORT_WEIGHT = 1.0
 CONTINUITY_WEIGHT = 2.0
 AMBIENT_WEIGHT = 1e-3
-NOISE_GAIN = 15.0
+NOISE_GAIN = 1e5
+MAX_NOISE_GAIN = 40.0
 USEFUL_SLOPE = 0.1
 PATH_SHARE = 0.75
 FOCUS_SHARE = 0.5
@@ -134,7 +135,7 @@ def _measurements(
         targets[~held],
         batch,
         tolerance=[_tolerance(problem, name, name in interest) for name in names],
-        noise_gain=0.0 if train.data_weight or train.method == "plain" else NOISE_GAIN,
+        noise_gain=0.0 if train.data_weight or train.method == "plain" else min(MAX_NOISE_GAIN, NOISE_GAIN / frequency.sum()),
         variances=variances[~held],
         zero=[-scales.offset[name] / scales.unit[name] if name in VELOCITY else 0.0 for name in names],
     )
@@ -148,19 +149,15 @@ def _tolerance(problem: Problem, name: str, on_paths: bool) -> float:
         return 1 / (train.data_weight or 1)
     if name in (*VELOCITY, "p") or not problem.system.equations:
         return FLOW_TOLERANCE
-    return SCALAR_TOLERANCE if on_paths or not _velocity_is_hidden(problem) else UNGRIDDED_SCALAR_TOLERANCE
+    return SCALAR_TOLERANCE if on_paths or not problem.velocity_is_hidden else UNGRIDDED_SCALAR_TOLERANCE
 
 
 def _equation_weights(problem: Problem, on_paths: set[str]) -> list[float]:
     weights = dict.fromkeys(problem.system.equations, 1.0) | {"continuity": CONTINUITY_WEIGHT}
     for name, (equation, _) in problem.system.transported().items():
-        only_clue = name in problem.data.fields and name not in on_paths and _velocity_is_hidden(problem)
+        only_clue = name in problem.data.fields and name not in on_paths and problem.velocity_is_hidden
         weights[equation] = UNGRIDDED_TRANSPORT_WEIGHT if only_clue else TRANSPORT_WEIGHT
     return [weights[name] for name in problem.system.equations]
-
-
-def _velocity_is_hidden(problem: Problem) -> bool:
-    return set(problem.system.velocity) <= set(problem.hidden)
 
 
 def _no_slip(problem: Problem, batch: int, rng: np.random.Generator) -> PointwiseConstraint:

@@ -60,12 +60,16 @@ class FieldNetwork(physicsnemo.Module):
         return Propagate.apply(seed(points, channels), self.activation, channels, self.kernels, *self._matrices())
 
     @torch.no_grad()
-    def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
-        """`jets` for any number of points, uncompiled, in chunks that stay in the cache."""
+    def infer(self, points: Tensor, channels: Channels = VALUES) -> Tensor:
+        """`jets` for any number of points, without gradients or compilation, in chunks that stay in the cache."""
         layers = [layer.detach() for layer in self._matrices()]
-        chunks = torch.as_tensor(points).to(layers[0]).split(_CHUNK)
+        chunks = points.split(_CHUNK if points.is_cpu else 16 * _CHUNK)
         jets = [Propagate.apply(seed(c, channels), self.activation, channels, Kernels(), *layers) for c in chunks]
-        return torch.cat(jets, dim=1).cpu().numpy()
+        return torch.cat(jets, dim=1)
+
+    def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
+        """`infer` for NumPy arrays."""
+        return self.infer(torch.as_tensor(points).to(self.layers[0]), channels).cpu().numpy()
 
     def _matrices(self) -> list[Tensor]:
         first, *others = self.layers

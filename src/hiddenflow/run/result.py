@@ -81,12 +81,6 @@ class Run:
             result |= {f"residual_{name}": row for name, row in zip(system.equations, residuals, strict=True)}
         return result
 
-    def export(self, folder: str | Path | None = None, **options: Any) -> Path:
-        """Write a ParaView series, or a table for `probes`; the options are those of `hiddenflow export`."""
-        from hiddenflow.export.request import export
-
-        return export(self, folder, **options)
-
     def _fields(self, points: np.ndarray, values: np.ndarray) -> dict[str, np.ndarray]:
         fields = dict(zip(self.system.fields, self.scales.to_user(self.system.fields, values).T, strict=True))
         self.gauge.apply(fields, points)

@@ -1,0 +1,1 @@
+"""Flows with a known answer, to try hiddenflow on."""

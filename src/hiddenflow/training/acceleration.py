@@ -7,6 +7,7 @@ import platform
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import torch
 
@@ -30,7 +31,8 @@ def should_compile(setting: bool | str, seconds: float | None, steps: int | None
 
 
 def compiled_kernels() -> Kernels:
-    return Kernels(*(torch.compile(kernel, dynamic=False, fullgraph=True) for kernel in Kernels()))
+    options: dict[str, Any] = {"max_pointwise_cat_inputs": 1}  # else CUDA recomputes the activation for each channel
+    return Kernels(*(torch.compile(kernel, dynamic=False, fullgraph=True, options=options) for kernel in Kernels()))
 
 
 def keep_freed_memory() -> None:

@@ -9,6 +9,7 @@ from hiddenflow.model.network import FieldNetwork
 from hiddenflow.problem import Problem
 
 FREQUENCY = 4.0
+HIDDEN_FREQUENCY = 2.0
 # (layers, width, batch) by the number of space dimensions; the GPU's are for 128 multiprocessors.
 _CPU_SIZES = {2: (4, 64, 1024), 3: (5, 128, 1024)}
 _GPU_SIZES = {2: (5, 128, 8192), 3: (6, 256, 16384)}
@@ -41,7 +42,8 @@ def choose_sizes(problem: Problem, device: torch.device) -> Sizes:
 
 def new_network(problem: Problem, sizes: Sizes) -> FieldNetwork:
     model, system = problem.settings.model, problem.system
-    frequency = FREQUENCY if model.init == "data" else 1.0
+    frequency = HIDDEN_FREQUENCY if problem.velocity_is_hidden else FREQUENCY
+    frequency = frequency if model.init == "data" else 1.0
     network = FieldNetwork(len(system.axes), len(system.fields), sizes.layers, sizes.width, model.activation, frequency)
     network.initialise(model.init)
     return network

@@ -67,6 +67,8 @@ class Solver:
         self.held_out.update()
         if step >= _STEPS_BEFORE_NOISE:
             self.held_out.estimate_noise()
+        if self.objective.interior and step % 300 == 0:
+            self.objective.interior.refocus(self.network)
         if self.held_out.fitting_noise and not self.problem.hidden:  # hidden fields go on improving regardless
             self.held_out.restore_best()
             self.ended_by = "held-out error"

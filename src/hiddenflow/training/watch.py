@@ -22,6 +22,7 @@ class HeldOutWatch:
         self.assembly, self.network = assembly, assembly.objective.network
         self.seen_error = self.held_out_error = np.full(len(assembly.measured.names), np.nan)
         self.best = (np.inf, np.inf, copy.deepcopy(self.network.state_dict()))
+        self.least_error = np.full_like(self.seen_error, np.inf)
         self.worse_checks = 0
 
     def update(self) -> None:
@@ -29,6 +30,7 @@ class HeldOutWatch:
         self.seen_error = self._mean_square(self._misfit(self.assembly.seen)[1])
         self.values, self.misfit = self._misfit(self.assembly.held_out)
         self.held_out_error = self._mean_square(self.misfit)
+        self.least_error = np.fmin(self.least_error, self.held_out_error)
         held_out, seen = np.nansum(self.held_out_error), np.nansum(self.seen_error)
         if held_out < self.best[0]:
             self.best = (held_out, seen, copy.deepcopy(self.network.state_dict()))
@@ -36,7 +38,10 @@ class HeldOutWatch:
         self.worse_checks = self.worse_checks + 1 if is_worse else 0
 
     def estimate_noise(self) -> None:
-        """Fit variance = a + b * value**2 for each field, inflated as far as the fit favours what it has seen."""
+        """Fit variance = a + b * value**2 for each field, inflated as far as the fit favours what it has seen.
+
+        Noise cannot exceed the least misfit so far. Without that bound a poor fit would lower its own data weight.
+        """
         constraint = self.assembly.measured
         sizes = (self.values - constraint.zero.cpu().numpy()) ** 2
         for field, misfit in enumerate(self.misfit.T):
@@ -46,6 +51,7 @@ class HeldOutWatch:
             design = np.column_stack([np.ones(known.sum()), sizes[known, field]])
             model = nnls(design, misfit[known] ** 2)[0]
             model[0] = max(model[0], 0.05 * self.held_out_error[field])
+            model *= min(1, self.least_error[field] / self.held_out_error[field])
             model *= np.clip(self.held_out_error[field] / (self.seen_error[field] + 1e-30), 1, 4)
             constraint.noise[:, field].lerp_(torch.as_tensor(model).to(constraint.noise), _SMOOTHING)
 

@@ -1,0 +1,5 @@
+import sys
+
+from hiddenflow.cli import main
+
+sys.exit(main())

@@ -1,1 +1,0 @@
-def draw_overview(run, path): pass
