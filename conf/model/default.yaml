@@ -1,4 +1,4 @@
 layers: null
 width: null
 activation: sin
-init: data
+init: waves

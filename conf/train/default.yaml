@@ -8,6 +8,6 @@ progress: true
 method: auto
 data_weight: null
 optimizer: soap
-learning_rate: 1.0e-2
-schedule: linear
+learning_rate: null
+schedule: decay
 batch: null

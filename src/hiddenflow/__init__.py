@@ -1,7 +1,7 @@
 """Velocity, pressure and temperature from partial flow measurements.
 
-    run = hiddenflow.fit("temperature.npz", case="bos", fluid="air")
-    hiddenflow.load(run.path).predict(t=0.5, x=0.0, y=0.05)
+run = hiddenflow.fit("temperature.npz", case="bos", fluid="air")
+hiddenflow.load(run.path).predict(t=0.5, x=0.0, y=0.05)
 """
 
 from importlib import import_module
@@ -18,7 +18,13 @@ if TYPE_CHECKING:
 
 __all__ = ["HiddenflowError", "Run", "export", "fit", "load", "score"]
 
-_HOMES = {"export": "output.request", "fit": "fitting", "load": "run.storage", "score": "run.scoring", "Run": "run.result"}
+_HOMES = {
+    "export": "output.request",
+    "fit": "fitting",
+    "load": "run.storage",
+    "score": "run.scoring",
+    "Run": "run.result",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -86,7 +86,9 @@ def _spacing(problem: Problem) -> np.ndarray:
 
 def _outcome(run: Run, settings: Settings) -> list[str]:
     metrics = run.metrics
-    lines = [f"{metrics['steps']} steps in {metrics['seconds']:.0f} s on {metrics['device']}, ended by {metrics['ended_by']}"]
+    lines = [
+        f"{metrics['steps']} steps in {metrics['seconds']:.0f} s on {metrics['device']}, ended by {metrics['ended_by']}"
+    ]
     for name in run.observed:
         if (misfit := metrics.get(f"misfit_held_out/{name}")) is not None:
             lines.append(f"{name}: RMS misfit {misfit:.3g} on held-out measurements")

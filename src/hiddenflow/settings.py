@@ -68,7 +68,7 @@ class TrainSettings:
     method: str
     data_weight: float | None
     optimizer: str
-    learning_rate: float
+    learning_rate: float | None
     schedule: str
     batch: int | None
 
@@ -135,10 +135,10 @@ _POSITIVE = (
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "geometry.region": ("data", "box"),
     "model.activation": ("sin", "tanh"),
-    "model.init": ("data", "xavier"),
+    "model.init": ("waves", "xavier"),
     "train.device": ("auto", "cpu", "cuda"),
     "train.compile": ("auto", True, False),
     "train.method": ("auto", "plain"),
     "train.optimizer": ("soap", "adam"),
-    "train.schedule": ("linear", "thirds", "constant"),
+    "train.schedule": ("decay", "thirds", "constant"),
 }

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import ndimage
 
+from hiddenflow.constraints import weights
 from hiddenflow.constraints.base import Constraint, resample
 from hiddenflow.constraints.frames import MIN_NODES, Frames, prepare_frames
 from hiddenflow.constraints.interior import PointwiseInteriorConstraint
@@ -19,20 +20,10 @@ from hiddenflow.model.residuals import Residuals
 from hiddenflow.names import VELOCITY
 from hiddenflow.problem import Problem
 
-# All in the network's units, in which a momentum equation has the weight 1. docs/method.md gives the reasons.
-FLOW_TOLERANCE = 0.05
-SCALAR_TOLERANCE = 1e-3
-UNGRIDDED_SCALAR_TOLERANCE = 3e-5
-UNGRIDDED_TRANSPORT_WEIGHT = 300.0
-TRANSPORT_WEIGHT = 1.0
-CONTINUITY_WEIGHT = 2.0
-AMBIENT_WEIGHT = 1e-3
-NOISE_GAIN = 1e5
-MAX_NOISE_GAIN = 40.0
 USEFUL_SLOPE = 0.1
-PATH_SHARE = 0.75
-FOCUS_SHARE = 0.5
-DATA_SHARE = 0.5
+PATH_SHARE = 0.875
+FOCUS_SHARE = 0.8
+DATA_SHARE = 0.375
 _MIN_USABLE_SHARE = 0.1
 _CHECKED_SAMPLES = 4096
 
@@ -63,7 +54,7 @@ def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> 
     frames = _usable_frames(problem, rng) if automatic else {}
     interest = {name: _interest(each) for name, each in frames.items()}
     value_batch = _multiple_of_16(batch * DATA_SHARE) if automatic else batch
-    measured, seen, held_out = _measurements(problem, interest, value_batch, pool, rng)
+    measured, seen, held_out = _measurements(problem, frames, interest, value_batch, pool, rng)
     on_values: list[Constraint] = [measured]
     if len(problem.walls):
         on_values.append(_no_slip(problem, _multiple_of_16(value_batch / 4), rng))
@@ -81,11 +72,10 @@ def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> 
 
     points = problem.at_random_times(problem.domain.sample_interior(pool, rng), rng)
     own = max(16, batch - sum(constraint.batch for constraint in paths))
-    weights = _equation_weights(problem, set(frames)) if automatic else [1.0] * len(system.equations)
-    interior = PointwiseInteriorConstraint(residuals, points, weights, own)
+    interior = PointwiseInteriorConstraint(residuals, points, weights.of_equations(problem, frames), own)
     if problem.needs_anchor:
         column = system.fields.index("T")
-        on_values.append(AmbientConstraint("ambient", column, points, AMBIENT_WEIGHT, _multiple_of_16(batch / 4)))
+        on_values.append(AmbientConstraint("ambient", column, points, weights.AMBIENT, _multiple_of_16(batch / 4)))
     return Assembly(Objective(network, on_values, interior, paths), measured, seen, held_out)
 
 
@@ -108,7 +98,12 @@ def _interest(frames: Frames) -> np.ndarray:
 
 
 def _measurements(
-    problem: Problem, interest: dict[str, np.ndarray], batch: int, pool: int, rng: np.random.Generator
+    problem: Problem,
+    frames: dict[str, Frames],
+    interest: dict[str, np.ndarray],
+    batch: int,
+    pool: int,
+    rng: np.random.Generator,
 ) -> tuple[PointwiseConstraint, Samples, Samples]:
     data, scales, train = problem.data, problem.scales, problem.settings.train
     names = list(data.fields)
@@ -134,30 +129,15 @@ def _measurements(
         points[~held],
         targets[~held],
         batch,
-        tolerance=[_tolerance(problem, name, name in interest) for name in names],
-        noise_gain=0.0 if train.data_weight or train.method == "plain" else min(MAX_NOISE_GAIN, NOISE_GAIN / frequency.sum()),
+        tolerance=[weights.tolerance(problem, name, frames) for name in names],
+        noise_gain=[weights.noise_gain(problem, name) for name in names],
         variances=variances[~held],
         zero=[-scales.offset[name] / scales.unit[name] if name in VELOCITY else 0.0 for name in names],
     )
-    seen, held_out = (Samples(points[rows][:_CHECKED_SAMPLES], targets[rows][:_CHECKED_SAMPLES]) for rows in (~held, held))
+    seen, held_out = (
+        Samples(points[rows][:_CHECKED_SAMPLES], targets[rows][:_CHECKED_SAMPLES]) for rows in (~held, held)
+    )
     return constraint, seen, held_out
-
-
-def _tolerance(problem: Problem, name: str, on_paths: bool) -> float:
-    train = problem.settings.train
-    if train.data_weight or train.method == "plain":
-        return 1 / (train.data_weight or 1)
-    if name in (*VELOCITY, "p") or not problem.system.equations:
-        return FLOW_TOLERANCE
-    return SCALAR_TOLERANCE if on_paths or not problem.velocity_is_hidden else UNGRIDDED_SCALAR_TOLERANCE
-
-
-def _equation_weights(problem: Problem, on_paths: set[str]) -> list[float]:
-    weights = dict.fromkeys(problem.system.equations, 1.0) | {"continuity": CONTINUITY_WEIGHT}
-    for name, (equation, _) in problem.system.transported().items():
-        only_clue = name in problem.data.fields and name not in on_paths and problem.velocity_is_hidden
-        weights[equation] = UNGRIDDED_TRANSPORT_WEIGHT if only_clue else TRANSPORT_WEIGHT
-    return [weights[name] for name in problem.system.equations]
 
 
 def _no_slip(problem: Problem, batch: int, rng: np.random.Generator) -> PointwiseConstraint:
@@ -166,7 +146,7 @@ def _no_slip(problem: Problem, batch: int, rng: np.random.Generator) -> Pointwis
     at_rest = problem.scales.to_network(velocity, np.zeros((len(points), len(velocity))))
     columns = [problem.system.fields.index(name) for name in velocity]
     names = [f"wall_{name}" for name in velocity]
-    return PointwiseConstraint(names, columns, points, at_rest, batch, [FLOW_TOLERANCE] * len(velocity))
+    return PointwiseConstraint(names, columns, points, at_rest, batch, [weights.FLOW_TOLERANCE] * len(velocity))
 
 
 def _multiple_of_16(count: float) -> int:

@@ -11,7 +11,9 @@ from hiddenflow.measurements.texture import fill_gaps, steepness
 from hiddenflow.problem import Problem
 
 MIN_NODES = 12
-_NEGLIGIBLE_NOISE = 1e-3
+NEGLIGIBLE_NOISE = 1e-3
+MAX_STRIDE = 4
+_LONGEST_PATH = 0.16  # in the network's time; the expansion of a path about its middle fails beyond it
 _GAP_MARGIN = 2
 
 
@@ -21,13 +23,19 @@ class Frames:
 
     `copies` holds the values and their Laplacian: once for clean data, and for each denoised twin otherwise.
     `steepness` is the squared gradient, and infinite where the values are not to be used.
+    `leftover_variance` is the noise that denoising left, and `stride` the number of frames that a path spans.
     """
 
     times: np.ndarray
     axes: list[np.ndarray]
     copies: list[tuple[np.ndarray, np.ndarray]]
     steepness: np.ndarray
-    noise: float
+    leftover_variance: float
+    stride: int
+
+    @property
+    def noisy(self) -> bool:
+        return len(self.copies) > 1
 
 
 def prepare_frames(problem: Problem, name: str, rng: np.random.Generator) -> Frames:
@@ -41,21 +49,37 @@ def prepare_frames(problem: Problem, name: str, rng: np.random.Generator) -> Fra
     in_fluid = problem.domain.contains(nodes.reshape(-1, len(axes))).reshape(nodes.shape[:-1]).T
     values[:, ~in_fluid] = np.nan
 
-    usable = np.isfinite(values)
-    filled = fill_gaps(values)
     spectrum = noise_spectrum(values)
     noise = float(np.sqrt(np.mean(spectrum**2)))
-    copies = denoised_twins(filled, spectrum, rng) if noise > _NEGLIGIBLE_NOISE else [filled]
-    if not usable.all():
-        usable = ndimage.minimum_filter(usable, 2 * _GAP_MARGIN + 1, axes=range(1, values.ndim))
+    noisy = noise > NEGLIGIBLE_NOISE
+    copies = denoised_twins(fill_gaps(values), spectrum, rng) if noisy else [fill_gaps(values)]
+    usable = _away_from_edges(np.isfinite(values), 2 if noisy else 1)
 
     even = [np.linspace(axis[0], axis[-1], len(axis)) for axis in axes]
     for dimension, (old, new) in enumerate(zip(axes, even, strict=True), 1):
         if np.abs(old - new).max() > 1e-4 * (new[1] - new[0]):
             copies = [_along(dimension, _spline_matrix(old, new, 0), copy) for copy in copies]
             usable = usable.take(np.rint(np.interp(new, old, np.arange(len(old)))).astype(int), dimension)
-    slopes = steepness(np.mean(copies, axis=0), even).astype(np.float32)
-    return Frames(times, even, [(c, _laplacian(c, even)) for c in copies], np.where(usable, slopes, np.inf), noise)
+    slopes = np.where(usable, steepness(np.mean(copies, axis=0), even), np.inf).astype(np.float32)
+    leftover = float(np.var(copies[0] - copies[-1])) / 4
+    return Frames(times, even, [(c, _laplacian(c, even)) for c in copies], slopes, leftover, _stride(times, noise))
+
+
+def _away_from_edges(measured: np.ndarray, margin: int) -> np.ndarray:
+    """Leave out the nodes near gaps and the grid's faces, where a Laplacian is mostly extrapolation."""
+    space = range(1, measured.ndim)
+    inner = (slice(None), *[slice(margin, -margin)] * len(space))
+    usable = np.zeros_like(measured)
+    usable[inner] = True if measured.all() else ndimage.minimum_filter(measured, 2 * _GAP_MARGIN + 1, axes=space)[inner]
+    return usable
+
+
+def _stride(times: np.ndarray, noise: float) -> int:
+    """Noisier frames are compared further apart, as the motion grows with the interval and the noise does not."""
+    if len(times) < 2:
+        return 0
+    limits = (np.ceil(noise / NEGLIGIBLE_NOISE / 2), _LONGEST_PATH / np.median(np.diff(times)), len(times) / 4)
+    return max(1, int(min(MAX_STRIDE, *limits)))
 
 
 def _laplacian(frames: np.ndarray, axes: list[np.ndarray]) -> np.ndarray:

@@ -19,9 +19,10 @@ from hiddenflow.constraints.frames import Frames
 from hiddenflow.model.residuals import Residuals
 from hiddenflow.problem import Problem
 
-WEIGHT = 600.0
+WEIGHT = 400.0
 SLOPE_FLOOR = 0.01
-NOISE_GAIN = 30.0
+NOISE_GAIN = 60.0
+OUTLIER = 1e-3  # a squared velocity error above which the loss grows only linearly
 _PAD = 3
 
 
@@ -76,15 +77,13 @@ class PathConstraint(Constraint):
             velocity_offset=[scales.offset[component] * crossing for component in system.velocity],
             velocity_unit=scales.unit["u"] * crossing,
             diffusivity_unit=crossing / scales.length,
-            slope_floor=0.0,
+            slope_floor=SLOPE_FLOOR + NOISE_GAIN * frames.leftover_variance / np.median(rows[:, -1]) ** 2,
         )
-        if len(frames.copies) > 1:
-            self.slope_floor += NOISE_GAIN * self._noise_variance()
-        self.slope_floor += SLOPE_FLOOR
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
         mismatch, steepness = self._mismatch(rows, jets)
-        return WEIGHT * (mismatch[:, 0] * mismatch[:, -1] / (self.slope_floor + steepness)).mean()[None]
+        square = mismatch[:, 0] * mismatch[:, -1] / (self.slope_floor + steepness)
+        return WEIGHT * (square * torch.rsqrt(1 + square.detach().abs() / OUTLIER)).mean()[None]
 
     def _mismatch(self, rows: Tensor, jets: Tensor) -> tuple[Tensor, Tensor]:
         """Each copy's transport residual, and the mean squared gradient at the two ends."""
@@ -120,19 +119,11 @@ class PathConstraint(Constraint):
     def _flat(self, frame: Tensor, node: Tensor) -> Tensor:
         return frame * self.strides[0] + ((node.long() + _PAD) * self.strides[1:]).sum(dim=1)
 
-    @torch.no_grad()
-    def _noise_variance(self) -> Tensor:
-        """What the twins' leftover noise adds to the squared residual, in fluid at rest."""
-        rows = self.rows[:: max(1, len(self.rows) // 2**14)]
-        at_rest = rows.new_zeros(2 + len(self.velocity), len(rows), max(self.velocity) + 1)
-        mismatch, steepness = self._mismatch(rows, at_rest)
-        return (mismatch[:, 0] - mismatch[:, 1])[steepness.isfinite()].square().median().float()
-
 
 def path_rows(frames: Frames, interest: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Rows for `PathConstraint`, around the grid nodes in proportion to `interest`."""
-    steady = len(frames.times) == 1
-    between = interest if steady else interest[1:] + interest[:-1]
+    steady = not frames.stride
+    between = interest if steady else interest[frames.stride :] + interest[: -frames.stride]
     before, *nodes = np.unravel_index(resample(between, count, rng), between.shape)
     positions = [
         np.clip(axis[node] + (axis[1] - axis[0]) * rng.uniform(-1, 1, count), axis[0], axis[-1])
@@ -140,8 +131,8 @@ def path_rows(frames: Frames, interest: np.ndarray, count: int, rng: np.random.G
     ]
     if steady:  # a path of about one cell within the one frame
         return np.column_stack([*positions, before, before, np.full(count, min(a[1] - a[0] for a in frames.axes) / 2)])
-    start, end = frames.times[before], frames.times[before + 1]
-    return np.column_stack([(start + end) / 2, *positions, before, before + 1, end - start])
+    start, end = frames.times[before], frames.times[before + frames.stride]
+    return np.column_stack([(start + end) / 2, *positions, before, before + frames.stride, end - start])
 
 
 def _spline_coefficients(frames: np.ndarray, padding: list[tuple[int, int]]) -> np.ndarray:

@@ -28,7 +28,7 @@ class PointwiseConstraint(Constraint):
         targets: np.ndarray,
         batch: int,
         tolerance: list[float],
-        noise_gain: float = 0.0,
+        noise_gain: list[float] | float = 0.0,
         variances: np.ndarray | float = 0.0,
         zero: list[float] | float = 0.0,
     ) -> None:

@@ -1,14 +1,16 @@
 """Estimate the noise of gridded frames, and make two denoised copies whose remaining errors are independent."""
 
-import numpy as np
-from scipy import fft, ndimage, special
+import math
 
-_BLOCK = {2: 12, 3: 12, 4: 6}  # edge of a denoising block, by its number of dimensions
-_SHIFTS = {2: 48, 3: 24, 4: 6}
+import numpy as np
+from scipy import fft, ndimage
+
+_BLOCK_FRAMES = 4
+_BLOCK_NODES = {2: 12, 3: 6}  # by the number of space dimensions
+_SHIFTS = {2: 24, 3: 6}
 _THRESHOLD = 3.0
 _DIFFERENCE_ORDER = 4
 _QUIET_SHARE = 0.2
-_MAX_CORRELATION = 12.0
 _MAX_VALUES = 2**22
 
 
@@ -23,25 +25,26 @@ def noise_spectrum(frames: np.ndarray) -> np.ndarray:
     in_time = len(frames) > _DIFFERENCE_ORDER
     rough = frames
     for axis in [0] if in_time else range(1, frames.ndim):
-        rough = np.diff(rough, _DIFFERENCE_ORDER, axis) / np.sqrt(special.comb(2 * _DIFFERENCE_ORDER, _DIFFERENCE_ORDER))
-    if not in_time:
-        return np.full(edges, _quiet_level(rough.ravel()))
-    gaps = np.isnan(rough)
-    if gaps.any():  # leave out blocks that lie in holes, and make up for the scattered gaps of the others
-        present = ndimage.uniform_filter(1 - gaps.astype(np.float32), [1, *edges])
-        rough = np.where(present > 0.5, np.nan_to_num(rough) / np.sqrt(np.maximum(present, 0.5)), np.nan)
-    whole = rough[(slice(None), *(slice(n // edge * edge) for n, edge in zip(rough.shape[1:], edges, strict=True)))]
-    blocks = _blocks(whole, [1, *edges]).reshape(-1, *edges)
-    spectrum = _quiet_level(fft.dctn(blocks, axes=range(1, blocks.ndim), norm="ortho"))
-    return np.minimum(spectrum, _MAX_CORRELATION**2 * np.median(spectrum))
+        rough = np.diff(rough, _DIFFERENCE_ORDER, axis) / math.comb(2 * _DIFFERENCE_ORDER, _DIFFERENCE_ORDER) ** 0.5
+    tile = [min(edge, size) for edge, size in zip(edges, rough.shape[1:], strict=True)]
+    whole = rough[(slice(None), *(slice(n // edge * edge) for n, edge in zip(rough.shape[1:], tile, strict=True)))]
+    blocks = _quiet(_blocks(whole, [1, *tile]).reshape(-1, *tile))
+    if not in_time or not blocks.any():
+        return np.full(edges, np.sqrt(np.mean(blocks**2)))
+    power = np.mean(fft.dctn(blocks, axes=range(1, blocks.ndim), norm="ortho") ** 2, axis=0)
+    return np.exp(ndimage.gaussian_filter(np.log(power + 1e-6 * power.mean()), 0.7, mode="nearest") / 2)
 
 
-def _quiet_level(samples: np.ndarray) -> np.ndarray:
-    """The standard deviation of Gaussian noise, from the smallest magnitudes along the first axis."""
-    samples = samples[np.isfinite(samples).reshape(len(samples), -1).all(axis=1)]
-    if not len(samples):
-        return np.zeros(samples.shape[1:])
-    return np.quantile(np.abs(samples), _QUIET_SHARE, axis=0) / special.ndtri(0.5 + _QUIET_SHARE / 2)
+def _quiet(blocks: np.ndarray) -> np.ndarray:
+    """The blocks that hold noise alone, with zeros in their gaps and rescaled to make up for them."""
+    within = tuple(range(1, blocks.ndim))
+    present = np.isfinite(blocks).mean(axis=within, keepdims=True)
+    blocks = (np.nan_to_num(blocks) / np.sqrt(np.maximum(present, 1e-3)))[present.ravel() >= present.max() / 2]
+    energy = (blocks**2).sum(axis=within)
+    level = np.quantile(energy, _QUIET_SHARE)
+    for _ in range(3):
+        level = np.median(energy[energy <= 2 * level])
+    return blocks[energy <= 2 * level]
 
 
 def denoised_twins(frames: np.ndarray, spectrum: np.ndarray, rng: np.random.Generator) -> list[np.ndarray]:
@@ -69,29 +72,45 @@ def _filter_blocks(
 ) -> np.ndarray:
     edges = _block_edges(frames.shape)
     within = tuple(range(frames.ndim, 2 * frames.ndim))
-    count = _SHIFTS[frames.ndim - (len(frames) == 1)]
+    count = _SHIFTS[frames.ndim - 1]
     total, weights = np.zeros_like(frames), np.zeros_like(frames)
     for shift in np.stack([rng.permutation(np.arange(count) % edge) for edge in edges], axis=1):
-        pad = [(s, (-n - s) % edge) for s, n, edge in zip(shift, frames.shape, edges, strict=True)]
-        crop = tuple(slice(s, s + n) for s, n in zip(shift, frames.shape, strict=True))
-        padded = np.pad(frames, pad, "symmetric")
-        modes = fft.dctn(_blocks(padded, edges), axes=within, norm="ortho", workers=-1)
+        tiling, owner = zip(*map(_tiling, frames.shape, edges, shift), strict=True)
+        tiled = _take(frames, tiling)
+        modes = fft.dctn(_blocks(tiled, edges), axes=within, norm="ortho")
         if guide is None:
             gain = (modes**2 > _THRESHOLD**2 * variance).astype(np.float32)
         else:
-            power = fft.dctn(_blocks(np.pad(guide, pad, "symmetric"), edges), axes=within, norm="ortho", workers=-1)
-            gain = power**2 / (power**2 + variance)
+            power = fft.dctn(_blocks(_take(guide, tiling), edges), axes=within, norm="ortho") ** 2
+            gain = power / (power + variance)
         gain[(..., *[0] * frames.ndim)] = 1  # a block keeps its mean
         weight = 1 / (gain**2).sum(axis=within, keepdims=True)
-        _blocks(padded, edges)[:] = weight * fft.idctn(gain * modes, axes=within, norm="ortho", workers=-1)
-        total += padded[crop]
-        _blocks(padded, edges)[:] = weight
-        weights += padded[crop]
+        _blocks(tiled, edges)[:] = weight * fft.idctn(gain * modes, axes=within, norm="ortho")
+        total += _take(tiled, owner)
+        _blocks(tiled, edges)[:] = weight
+        weights += _take(tiled, owner)
     return total / weights
 
 
+def _tiling(size: int, edge: int, shift: int) -> tuple[np.ndarray, np.ndarray]:
+    """The nodes of blocks laid end to end along an axis, and where each node is found among them.
+
+    End blocks slide inwards. Mirroring the data to fill them would show a flow that stops at the boundary.
+    """
+    starts = np.arange(-shift, size, edge).clip(0, size - edge)
+    nodes = (starts[:, None] + np.arange(edge)).ravel()
+    block = (np.arange(size) + shift) // edge
+    return nodes, block * edge + np.arange(size) - starts[block]
+
+
+def _take(array: np.ndarray, indices: tuple[np.ndarray, ...]) -> np.ndarray:
+    for axis, index in enumerate(indices):
+        array = array.take(index, axis)
+    return array
+
+
 def _block_edges(shape: tuple[int, ...]) -> list[int]:
-    return [min(_BLOCK[len(shape) - (shape[0] == 1)], size) for size in shape]
+    return [min(_BLOCK_FRAMES, shape[0]), *(min(_BLOCK_NODES[len(shape) - 1], size) for size in shape[1:])]
 
 
 def _blocks(array: np.ndarray, edges: list[int]) -> np.ndarray:

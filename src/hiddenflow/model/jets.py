@@ -66,7 +66,9 @@ class Propagate(torch.autograd.Function):
     """Jets of the outputs from jets of the inputs. A layer is one matrix, whose last column is the bias."""
 
     @staticmethod
-    def forward(ctx: Any, jets: Tensor, activation: str, channels: Channels, kernels: Kernels, *layers: Tensor) -> Tensor:
+    def forward(
+        ctx: Any, jets: Tensor, activation: str, channels: Channels, kernels: Kernels, *layers: Tensor
+    ) -> Tensor:
         ctx.setup = activation, channels, kernels
         ctx.layers = []
         for depth, layer in enumerate(layers, 1):

@@ -2,6 +2,7 @@
 
 import math
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 import physicsnemo
@@ -34,18 +35,20 @@ class FieldNetwork(physicsnemo.Module):
         sizes = [inputs, *[width] * layers, outputs]
         self.layers = torch.nn.ParameterList(torch.zeros(after, before + 1) for before, after in pairwise(sizes))
 
+    def start_as_xavier(self) -> Self:
+        for layer in self.layers:
+            torch.nn.init.xavier_normal_(layer[:, :-1])
+        return self
+
     @torch.no_grad()
-    def initialise(self, scheme: str) -> None:
-        """`xavier` is the papers' scheme. `data` starts from plane waves of random phase and an output near zero."""
+    def start_from_waves(self, spread: list[float]) -> Self:
+        """Plane waves of random phase, with wavenumbers of about `frequency * spread`, and an output near zero."""
         first, *hidden, last = self.layers
-        if scheme == "xavier":
-            for layer in self.layers:
-                torch.nn.init.xavier_normal_(layer[:, :-1])
-            return
-        first[:, :-1].normal_()
+        first[:, :-1].normal_().mul_(torch.tensor(spread))
         first[:, -1].uniform_(-math.pi, math.pi).div_(self.frequency)
         for layer, gain in [*((layer, 1.0) for layer in hidden), (last, 0.1)]:
             layer[:, :-1].normal_(std=gain / math.sqrt(layer.shape[1] - 1))
+        return self
 
     def forward(self, points: Tensor) -> Tensor:
         """The fields by ordinary operations, which autograd can differentiate to any order."""

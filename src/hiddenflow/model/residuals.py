@@ -68,7 +68,9 @@ class Residuals(torch.nn.Module):
                 channel, field = self.from_jets[name]
                 value = torch.zeros_like(points[:, 0]) if channel is None else by_channel[channel][field]
             values[name] = self.offsets[i] + self.units[i] * value
-        return torch.stack([evaluate(values)[name] for name, evaluate in zip(self.names, self.computations, strict=True)])
+        return torch.stack(
+            [evaluate(values)[name] for name, evaluate in zip(self.names, self.computations, strict=True)]
+        )
 
 
 def _magnitude(residual: sympy.Expr, system: System, scales: Scales, coefficients: dict[str, float]) -> float:

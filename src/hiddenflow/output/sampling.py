@@ -1,7 +1,7 @@
 """The quantities that every export holds."""
 
-
 import numpy as np
+
 from hiddenflow.run.result import Run
 
 CHUNK = 2**15

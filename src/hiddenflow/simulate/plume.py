@@ -45,7 +45,9 @@ class Plume:
         shape = (self.cells, 2 * round(self.cells * _SIZE[1] / _SIZE[0] / 2))
         self.solver = SpectralSolver(_SIZE, shape, air.nu, air.alpha, buoyancy, self._forcing)
         self.x, self.y = np.meshgrid(*self.solver.axes, indexing="ij", sparse=True)
-        self.sponge = _SPONGE_RATE * np.exp(-((((self.y - 0.15 + _SIZE[1] / 2) % _SIZE[1] - _SIZE[1] / 2) / 0.011) ** 2))
+        self.sponge = _SPONGE_RATE * np.exp(
+            -((((self.y - 0.15 + _SIZE[1] / 2) % _SIZE[1] - _SIZE[1] / 2) / 0.011) ** 2)
+        )
 
     @property
     def rayleigh(self) -> float:
@@ -59,7 +61,9 @@ class Plume:
         fastest = 1.5 * math.sqrt(solver.buoyancy[1] * self.excess * _SIZE[1])
         substeps = max(2, math.ceil(fastest / _FRAME_RATE / solver.axes[0][1]))
         dt = 1 / (_FRAME_RATE * substeps)
-        x, y = ((low - 1e-9 <= axis) & (axis <= high + 1e-9) for axis, (low, high) in zip(solver.axes, _WINDOW, strict=True))
+        x, y = (
+            (low - 1e-9 <= axis) & (axis <= high + 1e-9) for axis, (low, high) in zip(solver.axes, _WINDOW, strict=True)
+        )
         state = solver.to_modes(np.zeros((3, *solver.shape)))
         frames = []
         for frame in range(-round(_SPIN_UP * _FRAME_RATE), self.frames):
@@ -69,7 +73,11 @@ class Plume:
             for step in range(substeps):
                 state = solver.advance(state, frame / _FRAME_RATE + step * dt, dt)
         u, v, excess, pressure = np.stack(frames, axis=1)
-        axes = {"t": np.arange(self.frames) / _FRAME_RATE, "y": solver.axes[1][y], "x": solver.axes[0][x] - _SIZE[0] / 2}
+        axes = {
+            "t": np.arange(self.frames) / _FRAME_RATE,
+            "y": solver.axes[1][y],
+            "x": solver.axes[0][x] - _SIZE[0] / 2,
+        }
         recorded = {"u": u, "v": v, "p": self.rho * pressure, "T": self.ambient + excess}
         return axes | {name: values.astype(np.float32) for name, values in recorded.items()}
 

@@ -6,7 +6,7 @@ import os
 import platform
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from typing import Any
 
 import torch
@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 
 _SECONDS_WORTH_COMPILING = 60
 _STEPS_WORTH_COMPILING = 3000
+_WIDTH_WORTH_TF32 = 144
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
@@ -46,9 +47,23 @@ def keep_freed_memory() -> None:
 @contextmanager
 def accelerated(objective: Objective, compiled: bool) -> Iterator[None]:
     keep_freed_memory()
-    if not compiled:
+    with _tensor_cores(objective.network.architecture["width"] >= _WIDTH_WORTH_TF32):
+        with _compiled(objective) if compiled else nullcontext():
+            yield
+
+
+@contextmanager
+def _tensor_cores(allowed: bool) -> Iterator[None]:
+    before = torch.backends.cuda.matmul.fp32_precision
+    torch.backends.cuda.matmul.fp32_precision = "tf32" if allowed else before
+    try:
         yield
-        return
+    finally:
+        torch.backends.cuda.matmul.fp32_precision = before
+
+
+@contextmanager
+def _compiled(objective: Objective) -> Iterator[None]:
     objective.network.kernels = compiled_kernels()
     objective.evaluate = torch.compile(objective.losses, dynamic=False)
     try:  # every fit of a sweep adds its own variants of the same functions

@@ -6,7 +6,6 @@ import torch
 from torch import Tensor
 
 BETAS = (0.95, 0.99)
-DECAY = 0.0
 
 
 class Optimizer:
@@ -37,8 +36,6 @@ class Optimizer:
             torch.nn.utils.clip_grad_norm_(self.directions, 1.0)
         self.library.step()
         for parameter, direction in zip(self.parameters, self.directions, strict=True):
-            if DECAY and parameter.dim() == 2:
-                direction.sub_(parameter, alpha=DECAY)
             parameter.addcmul_(direction, self.rate)
 
     @torch.no_grad()

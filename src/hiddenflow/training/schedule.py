@@ -4,12 +4,13 @@ import time
 from dataclasses import dataclass, field
 
 _WARM_UP_STEPS = 100
+_FULL_RATE_STEPS = 3000
 _LONGEST_SEARCH = 60_000
 
 
 @dataclass
 class Schedule:
-    """The rate follows `shape` over the budget. With none, it is held until `wind_down`, and then falls to zero."""
+    """The rate follows `shape` over the budget. With none, it falls to zero only after `wind_down`."""
 
     peak: float
     shape: str
@@ -48,7 +49,8 @@ class Schedule:
 
     def rate(self, step: int) -> float:
         progress = self.progress(step)
-        if self.shape == "linear":
+        if self.shape == "decay":
             warm_up = min(_WARM_UP_STEPS, (self.max_steps or 10**9) / 10)
-            return self.peak * min(1, (step + 1) / warm_up) * (1 - progress)
+            cooling = (_FULL_RATE_STEPS / (step + 1)) ** 0.3  # long fits are limited by the noise of their batches
+            return self.peak * min(1, (step + 1) / warm_up, cooling) * (1 - progress)
         return self.peak * (0.1 ** min(2, int(3 * progress)) if self.shape == "thirds" else 1)

@@ -11,8 +11,8 @@ from hiddenflow.problem import Problem
 FREQUENCY = 4.0
 HIDDEN_FREQUENCY = 2.0
 # (layers, width, batch) by the number of space dimensions; the GPU's are for 128 multiprocessors.
-_CPU_SIZES = {2: (4, 64, 1024), 3: (5, 128, 1024)}
-_GPU_SIZES = {2: (5, 128, 8192), 3: (6, 256, 16384)}
+_CPU_SIZES = {2: (4, 64, 1024), 3: (4, 192, 1024)}
+_GPU_SIZES = {2: (4, 128, 4096), 3: (5, 384, 4096)}
 
 
 @dataclass
@@ -21,6 +21,10 @@ class Sizes:
     width: int
     batch: int
     pool: int
+
+    @property
+    def learning_rate(self) -> float:
+        return 0.01 * min(1.0, 64 / self.width) ** 0.5
 
 
 def choose_device(name: str) -> torch.device:
@@ -41,9 +45,12 @@ def choose_sizes(problem: Problem, device: torch.device) -> Sizes:
 
 
 def new_network(problem: Problem, sizes: Sizes) -> FieldNetwork:
+    """A velocity that must be inferred starts smoother than a measured one, as the start is all that guides it
+    where the data says little."""
     model, system = problem.settings.model, problem.system
-    frequency = HIDDEN_FREQUENCY if problem.velocity_is_hidden else FREQUENCY
-    frequency = frequency if model.init == "data" else 1.0
-    network = FieldNetwork(len(system.axes), len(system.fields), sizes.layers, sizes.width, model.activation, frequency)
-    network.initialise(model.init)
-    return network
+    shape = (len(system.axes), len(system.fields), sizes.layers, sizes.width, model.activation)
+    if model.init == "xavier":
+        return FieldNetwork(*shape, frequency=1.0).start_as_xavier()
+    hidden = problem.velocity_is_hidden
+    network = FieldNetwork(*shape, frequency=HIDDEN_FREQUENCY if hidden else FREQUENCY)
+    return network.start_from_waves([0.5 if hidden and axis == "t" else 1.0 for axis in system.axes])

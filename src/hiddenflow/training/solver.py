@@ -28,7 +28,8 @@ class Solver:
         train = problem.settings.train
         self.device = choose_device(train.device)
         self.sizes = choose_sizes(problem, self.device)
-        self.schedule = Schedule(train.learning_rate, train.schedule, train.max_seconds, self._max_steps())
+        rate = train.learning_rate or self.sizes.learning_rate
+        self.schedule = Schedule(rate, train.schedule, train.max_seconds, self._max_steps())
         torch.manual_seed(train.seed)
         self.network = new_network(problem, self.sizes)
         assembly = assemble(problem, self.network, self.sizes.batch, self.sizes.pool)
@@ -67,8 +68,6 @@ class Solver:
         self.held_out.update()
         if step >= _STEPS_BEFORE_NOISE:
             self.held_out.estimate_noise()
-        if self.objective.interior and step % 300 == 0:
-            self.objective.interior.refocus(self.network)
         if self.held_out.fitting_noise and not self.problem.hidden:  # hidden fields go on improving regardless
             self.held_out.restore_best()
             self.ended_by = "held-out error"

@@ -6,7 +6,7 @@ from hiddenflow.constraints.objective import Objective
 from hiddenflow.training.optimizers import Optimizer
 
 _STEPS_BEFORE_CAPTURE = 3
-REFRESH_STEPS = {"cpu": 5, "cuda": 20}
+_REFRESH_STEPS = {"cpu": 10, "cuda": 40}
 
 
 class Stepper:
@@ -29,7 +29,7 @@ class Stepper:
         else:
             self.graph.replay()
         self.steps += 1
-        if self.steps % REFRESH_STEPS[self.device.type] == 0:
+        if self.steps % (_REFRESH_STEPS[self.device.type] if self.steps > 200 else 5) == 0:
             self.optimizer.refresh()
 
     def step(self) -> None:

@@ -1,0 +1,86 @@
+"""The flows that the benchmarks fit, with their reference commands. The data is not part of the project."""
+
+import os
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from scipy import ndimage
+
+from hiddenflow.simulate.plume import Plume
+
+DATA = Path(os.environ.get("HIDDENFLOW_DATA", Path(__file__).parents[2] / "shared" / "data"))
+AIR = ("case=bos", "fluid=air")
+WAKE = ("case=piv", "fluid.nu=0.01", "fluid.rho=1")
+ROLLS = (
+    *("case=bos", "data.steady=true", "fluid.ambient=1.5", "fluid.beta=1", "fluid.rho=1", "fluid.gravity=[0,-1]"),
+    *("fluid.nu=0.0083666", "fluid.alpha=0.0119523"),
+)
+
+
+@dataclass
+class Case:
+    """`inputs` returns the measurements and the truth, each as a path or as named arrays."""
+
+    overrides: tuple[str, ...]
+    seconds: int
+    inputs: Callable[[], tuple]
+
+    @property
+    def ambient(self) -> float | None:
+        return 293.15 if self.overrides == AIR else None
+
+    def velocity_error(self, errors: dict[str, float]) -> float:
+        return errors["plume_velocity" if self.ambient else "velocity"]
+
+
+def files(folder, name):
+    return lambda: (DATA / folder / name, DATA / folder / "truth.npz")
+
+
+def plume_changed(change, name="temperature.npz"):
+    """The 2-D plume's measurements as `change(arrays, rng)` leaves them."""
+    folder = DATA / "plume2d"
+    return lambda: (change(dict(np.load(folder / name)), np.random.default_rng(0)), folder / "truth.npz")
+
+
+def coarse(arrays, rng):
+    return {"t": arrays["t"][::5], "y": arrays["y"][::2], "x": arrays["x"][::2], "T": arrays["T"][::5, ::2, ::2]}
+
+
+def sparse_velocity(arrays, rng):
+    kept = rng.random(arrays["u"].shape) < 0.05
+    return {axis: arrays[axis] for axis in "tyx"} | {name: np.where(kept, arrays[name], np.nan) for name in "uv"}
+
+
+def spoilt(arrays, rng):
+    """A blur of 0.7 pixels, 0.2 K of noise correlated over a pixel, and a 12 x 12 patch masked in the plume."""
+    noise = ndimage.gaussian_filter(rng.standard_normal(arrays["T"].shape), (0, 1, 1))
+    temperature = ndimage.gaussian_filter(arrays["T"], (0, 0.7, 0.7), mode="nearest") + 0.2 * noise / noise.std()
+    temperature[:, 40:52, 38:50] = np.nan
+    return arrays | {"T": temperature}
+
+
+def simulated(**options):
+    def inputs():
+        truth = Plume(**options).record()
+        return {name: truth[name] for name in "tyxT"}, truth
+
+    return inputs
+
+
+CASES = {
+    "plume2d": Case(AIR, 600, files("plume2d", "temperature.npz")),
+    "plume2d_noisy": Case(AIR, 600, files("plume2d", "temperature_noisy.npz")),
+    "plume2d_coarse": Case(AIR, 600, plume_changed(coarse)),
+    "plume2d_from_velocity": Case(AIR, 600, plume_changed(sparse_velocity, "truth.npz")),
+    "plume3d": Case(AIR, 1200, files("plume3d", "temperature.npz")),
+    "rolls": Case(ROLLS, 120, files("convection_rolls", "temperature.npz")),
+    "cylinder": Case(WAKE, 90, files("cylinder_re100", "velocity.csv")),
+    "cylinder_noisy": Case(WAKE, 90, files("cylinder_re100", "velocity_noisy.csv")),
+    "cylinder_nu": Case((*WAKE, "fluid.nu=0.03", "infer=[nu]"), 120, files("cylinder_re100", "velocity.csv")),
+    "plume2d_spoilt": Case(AIR, 90, plume_changed(spoilt)),
+    "weak_plume": Case(AIR, 90, simulated(excess=6, sources=(0.008,), width=0.008, frames=80)),
+    "twin_plumes": Case(AIR, 90, simulated(excess=45, sources=(-0.014, 0.012), width=0.004, cells=128)),
+}
