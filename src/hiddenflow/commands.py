@@ -5,7 +5,7 @@ from typing import Any
 
 from hiddenflow.errors import HiddenflowError
 
-_DEMO = ["case=bos", "fluid=air", "train.max_seconds=75"]
+_DEMO = ["case=bos", "fluid=air", "train.max_seconds=60"]
 
 
 def demo(overrides: list[str]) -> None:

@@ -21,7 +21,8 @@ def draw_overview(run: Run, path: Path) -> None:
 
     aspect = float(np.clip(np.ptp(y) / np.ptp(x), 0.3, 2))
     figure = Figure(figsize=(3.4 * len(fields), 2.4 * aspect + 3.4), layout="constrained")
-    panels = figure.subplot_mosaic([fields, ["_losses"] * len(fields)], height_ratios=[2.4 * aspect, 2])  # type: ignore[arg-type]
+    top, bottom = figure.subfigures(2, height_ratios=[2.4 * aspect + 0.8, 2.6])
+    panels = dict(zip(fields, top.subplots(1, len(fields), squeeze=False)[0], strict=True))
     for name in fields:
         values = np.ma.masked_where(~predicted["valid"], predicted[name])
         colours: dict = {"cmap": "viridis" if name == "p" else "inferno"}
@@ -31,9 +32,9 @@ def draw_overview(run: Run, path: Path) -> None:
         image = panels[name].imshow(values, origin="lower", extent=(x[0], x[-1], y[0], y[-1]), **colours)
         role = "measured, as fitted" if name in run.observed else "inferred"
         panels[name].set(title=f"{name}: {role}", xlabel="x [m]", ylabel="y [m]")
-        figure.colorbar(image, label=_UNITS.get(name, ""), shrink=0.8)
+        top.colorbar(image, label=_UNITS.get(name, ""), shrink=0.8)
     figure.suptitle(", ".join(f"{axis} = {value:.6g} {'s' if axis == 't' else 'm'}" for axis, value in fixed.items()))
-    _draw_losses(panels["_losses"], run.metrics["history"])
+    _draw_losses(bottom.subplots(), run.metrics["history"])
     figure.savefig(path, dpi=100)
 
 

@@ -16,7 +16,7 @@ from hiddenflow.model.jets import Kernels
 
 log = logging.getLogger(__name__)
 
-_SECONDS_WORTH_COMPILING = 60
+_SECONDS_WORTH_COMPILING = 40
 _STEPS_WORTH_COMPILING = 3000
 _WIDTH_WORTH_TF32 = 144
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
@@ -47,23 +47,24 @@ def keep_freed_memory() -> None:
 @contextmanager
 def accelerated(objective: Objective, compiled: bool) -> Iterator[None]:
     keep_freed_memory()
-    with _tensor_cores(objective.network.architecture["width"] >= _WIDTH_WORTH_TF32):
-        with _compiled(objective) if compiled else nullcontext():
-            yield
+    is_wide = objective.network.layers[0].shape[0] >= _WIDTH_WORTH_TF32
+    with _tensor_cores(is_wide), _compiled(objective) if compiled else nullcontext():
+        yield
 
 
 @contextmanager
 def _tensor_cores(allowed: bool) -> Iterator[None]:
-    before = torch.backends.cuda.matmul.fp32_precision
-    torch.backends.cuda.matmul.fp32_precision = "tf32" if allowed else before
+    before = torch.backends.cuda.matmul.allow_tf32
+    torch.backends.cuda.matmul.allow_tf32 = allowed or before
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.fp32_precision = before
+        torch.backends.cuda.matmul.allow_tf32 = before
 
 
 @contextmanager
 def _compiled(objective: Objective) -> Iterator[None]:
+    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # it warns of a missing GPU on a CPU
     objective.network.kernels = compiled_kernels()
     objective.evaluate = torch.compile(objective.losses, dynamic=False)
     try:  # every fit of a sweep adds its own variants of the same functions

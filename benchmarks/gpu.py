@@ -1,0 +1,67 @@
+"""On one GPU, in under ten minutes: check CUDA against the CPU, fit the 3-D plume, and time a step against the peers."""
+
+import argparse
+import copy
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import torch
+from accuracy import measure
+from cases import CASES
+
+from hiddenflow.configure import configure
+from hiddenflow.problem import pose
+from hiddenflow.training.acceleration import accelerated
+from hiddenflow.training.solver import Solver
+
+
+def loss_and_gradient(objective, rows):
+    device = objective.network.layers[0].device
+    for constraint, batch in zip(objective.constraints, rows, strict=True):
+        constraint.draw = lambda batch=batch: batch.to(device, constraint.rows.dtype)  # noqa: B023
+    losses = objective()
+    gradients = torch.autograd.grad(losses.sum(), list(objective.network.parameters()))
+    return [part.detach().double().cpu() for part in (losses, torch.cat([g.flatten() for g in gradients]))]
+
+
+def check_agreement(name):
+    """The compiled CUDA loss and gradient against the CPU's in double precision, after 200 captured steps."""
+    data, _ = CASES[name].inputs()
+    overrides = [*CASES[name].overrides, "train.device=cuda", "train.max_steps=200", "train.compile=true"]
+    solver = Solver(pose(configure(overrides), data))
+    for _ in solver.train():
+        pass
+    assert solver.stepper.graph is not None
+    torch.cuda.set_sync_debug_mode("error")
+    solver.stepper.step()
+    torch.cuda.set_sync_debug_mode("default")
+    objective, rows = solver.objective, [constraint.draw() for constraint in solver.objective.constraints]
+    expected = loss_and_gradient(copy.deepcopy(objective).to("cpu", torch.float64), rows)
+    with accelerated(objective, compiled=True):
+        found = loss_and_gradient(objective, rows)
+    losses, gradient = (float((a - b).norm() / b.norm()) for a, b in zip(found, expected, strict=True))
+    print(f"{name}: no synchronisation in a step; relative to the CPU, losses {losses:.1e}, gradient {gradient:.1e}")
+    assert losses < 1e-2 and gradient < 5e-2
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["agreement", "fits", "step"])
+    parts = parser.parse_args().parts
+    print(torch.cuda.get_device_name(), "PyTorch", torch.__version__, flush=True)
+    if "agreement" in parts:
+        for name in ("plume2d_noisy", "plume3d"):
+            check_agreement(name)
+    if "fits" in parts:
+        with tempfile.TemporaryDirectory() as scratch:
+            for name, seconds in (("plume2d_noisy", 45), ("plume3d", 300)):
+                result = measure(name, Path(scratch) / name, [f"train.max_seconds={seconds}", "export.enabled=false"])
+                print(name, f"{seconds} s:", *(f"{key}={value:.3g}" for key, value in result.items()), flush=True)
+    if "step" in parts:  # in its own process, as importing DeepXDE changes PyTorch's default device
+        subprocess.run([sys.executable, Path(__file__).with_name("step.py"), "--device=cuda"], check=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,93 @@
+"""Velocity error against wall time for hiddenflow and its peers, on the same data. Needs `.[benchmarks]`.
+
+Each entrant runs in a process of its own. Its clock starts once the data is read and its library imported, and
+includes preparation and compilation. Scoring is not counted.
+"""
+
+import argparse
+import json
+import multiprocessing
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+from cases import CASES
+from matplotlib.figure import Figure
+from peer_task import Clock, Task
+
+import hiddenflow
+from hiddenflow.configure import configure
+from hiddenflow.problem import pose
+
+TARGETS = {"plume2d": (30, 10), "cylinder": (5, 0.5)}
+ENTRANTS = {"hiddenflow": 1, "JAX baseline": 1, "paper on PhysicsInformer": 4, "paper in DeepXDE": 4}  # budget factors
+
+
+def enter(name, entrant, seconds):
+    case = CASES[name]
+    data, truth = case.inputs()
+    problem = pose(configure([*case.overrides, f"train.max_seconds={seconds}", "train.device=cpu"]), data)
+
+    def error(run):
+        return case.velocity_error(hiddenflow.score(run, truth, case.ambient))
+
+    if entrant == "hiddenflow":
+        import pytorch_optimizer  # noqa: F401
+
+        from hiddenflow.fitting import finish
+        from hiddenflow.training.solver import Solver
+
+        clock, solver = Clock(seconds), Solver(problem)
+        for _ in solver.train():
+            solver.schedule.started += clock.tick(lambda: error(finish(solver, Path())))
+        return clock.curve
+
+    if entrant == "JAX baseline":
+        import jax
+        from peer_jax import train_in_jax as train
+
+        jax.config.update("jax_compilation_cache_dir", str(Path.home() / ".cache" / "jax"))
+        jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    else:
+        import peer_torch
+
+        train = peer_torch.train_in_deepxde if "DeepXDE" in entrant else peer_torch.train_on_informer
+    task, clock = Task(problem), Clock(seconds)
+    train(task, clock, lambda evaluate: error(task.as_run(evaluate, problem.system)))
+    return clock.curve
+
+
+def report(curves, picture):
+    figure = Figure(figsize=(11, 4), layout="constrained")
+    for axes, (name, targets) in zip(figure.subplots(1, len(TARGETS)), TARGETS.items(), strict=True):
+        for entrant, curve in curves[name].items():
+            axes.loglog(*zip(*curve, strict=True), label=entrant)
+        for target in targets:
+            axes.axhline(target, color="grey", linewidth=0.5)
+            arrivals = {e: next((t for t, error in c if error <= target), None) for e, c in curves[name].items()}
+            for entrant, arrival in arrivals.items():
+                (end, last), bound = curves[name][entrant][-1], ">" * (arrival is None)
+                ratio = (arrival or end) / (arrivals["hiddenflow"] or float("nan"))
+                print(
+                    f"{name} {target} %, {entrant}: {bound}{arrival or end:.1f} s, {bound}{ratio:.1f}x; ends at {last:.2f} %"
+                )
+        axes.set(title=name, xlabel="wall time [s]", ylabel="velocity error [%]")
+    axes.legend()
+    figure.savefig(picture, dpi=90)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--seconds", type=float, default=40, help="the budget; the papers' recipes get four times it")
+    parser.add_argument("--out", type=Path, default=Path("outputs/race.png"))
+    options = parser.parse_args()
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
+        curves = {
+            name: {e: pool.submit(enter, name, e, options.seconds * factor).result() for e, factor in ENTRANTS.items()}
+            for name in TARGETS
+        }
+    options.out.with_suffix(".json").write_text(json.dumps(curves))
+    report(curves, options.out)
+
+
+if __name__ == "__main__":
+    main()
