@@ -23,7 +23,7 @@ def build_domain(data: Measurements, settings: GeometrySettings) -> tuple[Domain
         covered = cover_grid([data.coords[axis] for axis in data.space], ever.T)
     else:
         covered = cover_points(np.stack([data.coords[axis][measured] for axis in data.space], axis=1))
-    box = _box(covered.bounds(len(data.space)), data.space, settings.bounds)
+    box = _box(covered.bounds(len(data.space)), data.space, vars(settings.bounds))
     domain = Domain(box, covered if settings.region == "data" else box)
 
     no_slip = []

@@ -28,9 +28,16 @@ class FluidSettings:
 
 
 @dataclass
+class Bounds:
+    x: list[float] | None
+    y: list[float] | None
+    z: list[float] | None
+
+
+@dataclass
 class GeometrySettings:
     region: str
-    bounds: dict[str, list[float] | None]
+    bounds: Bounds
     walls: list[str]
     solids: list[Any]
 

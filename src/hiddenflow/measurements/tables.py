@@ -3,6 +3,7 @@
 import csv
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -19,16 +20,11 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
     named = [name for name in names if name]
     if repeated := {name for name in named if named.count(name) > 1}:
         raise HiddenflowError(f"more than one column is called {min(repeated)}")
-    table = pd.read_csv(
-        path,
-        sep=delimiter or r"\s+",
-        skiprows=skip + 1,
-        header=None,
-        skipinitialspace=True,
-        comment="#",
-        encoding="utf-8-sig",
-        low_memory=False,
-    )
+    layout: dict[str, Any] = {"sep": delimiter or r"\s+", "skiprows": skip + 1, "header": None, "comment": "#"}
+    try:
+        table = pd.read_csv(path, skipinitialspace=True, encoding="utf-8-sig", low_memory=False, **layout)
+    except pd.errors.EmptyDataError as error:
+        raise HiddenflowError("the table has no rows") from error
     if table.iloc[:, len(names) :].notna().any(axis=None) or table.shape[1] < len(named):
         raise HiddenflowError(f"the header names {len(names)} columns but the rows have {table.shape[1]}")
     table = table.dropna(how="all")

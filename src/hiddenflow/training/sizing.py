@@ -51,6 +51,9 @@ def new_network(problem: Problem, sizes: Sizes) -> FieldNetwork:
     shape = (len(system.axes), len(system.fields), sizes.layers, sizes.width, model.activation)
     if model.init == "xavier":
         return FieldNetwork(*shape, frequency=1.0).start_as_xavier()
-    hidden = problem.velocity_is_hidden
-    network = FieldNetwork(*shape, frequency=HIDDEN_FREQUENCY if hidden else FREQUENCY)
-    return network.start_from_waves([0.5 if hidden and axis == "t" else 1.0 for axis in system.axes])
+    frequency = HIDDEN_FREQUENCY if problem.velocity_is_hidden else FREQUENCY
+    spread = dict.fromkeys(system.axes, 1.0)
+    if len(times := problem.data.times) > 1:  # and no faster in time than the frames can follow
+        frame_rate = (len(times) - 1) * problem.scales.unit["t"] / (times[-1] - times[0])
+        spread["t"] = min(0.5 if problem.velocity_is_hidden else 1.0, float(frame_rate) / (3 * frequency))
+    return FieldNetwork(*shape, frequency).start_from_waves(list(spread.values()))

@@ -1,0 +1,33 @@
+import pytest
+from flows import QUIET, VISCOUS, vortices
+from hypothesis import settings
+
+import hiddenflow
+from hiddenflow.simulate.plume import Plume
+
+settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def in_scratch_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def fit():
+    return lambda data, *overrides, **settings: hiddenflow.fit(data, *QUIET, *overrides, **settings)
+
+
+@pytest.fixture(scope="session")
+def plume():
+    return Plume().record()
+
+
+@pytest.fixture(scope="session")
+def vortex_run(tmp_path_factory):
+    """Taylor-Green vortices fitted from their velocity, around a solid that the flow ignores."""
+    solid = "geometry.solids=[{shape:cylinder,center:[1.5,1.5],radius:0.3}]"
+    folder = tmp_path_factory.mktemp("runs") / "vortices"
+    overrides = ("case=piv", *VISCOUS, solid, "train.max_steps=600", "train.batch=256", f"run.dir={folder}")
+    return hiddenflow.fit(vortices(), *QUIET, *overrides, "export.enabled=true")

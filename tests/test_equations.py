@@ -1,0 +1,90 @@
+"""The equations, against exact solutions."""
+
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+import sympy
+import torch
+from flows import BELTRAMI, BUOYANT_FLUID, KOVASZNAY, NU, TAYLOR_GREEN, buoyant_layers
+
+from hiddenflow.configure import configure
+from hiddenflow.equations import expressions
+from hiddenflow.model.channels import Channels
+from hiddenflow.model.residuals import Residuals
+from hiddenflow.physics.system import System
+from hiddenflow.physics.trees import from_tree, to_tree
+from hiddenflow.scales import Scales
+
+
+def system_of(case, dim, time=True):
+    return System.from_classes(configure([f"case={case}"]).equations, dim, time)
+
+
+def largest_residual(system, solution, coefficients):
+    """Feed exact jets, in arbitrary network units, through the path that training takes."""
+    rng = np.random.default_rng(0)
+    names = [*system.axes, *system.fields]
+    offset = {name: rng.normal() for name in names}
+    scales = Scales(0.7, 1.3, offset, {name: rng.uniform(0.5, 2) for name in names} | dict.fromkeys(system.space, 0.7))
+    points, axes, channels = rng.random((50, len(system.axes))), sympy.symbols(system.axes), Channels.for_system(system)
+    jets = np.zeros((1 + len(channels.first) + len(channels.second), len(points), len(system.fields)))
+    for column, name in enumerate(system.fields):
+        for along, channel in channels.index(system.axes).items():
+            exact = sympy.diff(solution[name], *sympy.symbols(along)) if along else solution[name] - offset[name]
+            values = sympy.lambdify(axes, exact)(*points.T) / scales.unit_of("__".join([name, *along]))
+            jets[-1 if channel is None else channel, :, column] += values
+    residuals = Residuals(system, scales, {name: coefficients[name] for name in system.parameters}, channels)
+    return residuals(torch.tensor(scales.to_network(system.axes, points)), torch.tensor(jets)).abs().max().item()
+
+
+@pytest.mark.parametrize(
+    ("solution", "dim", "time"), [(TAYLOR_GREEN, 2, True), (KOVASZNAY, 2, False), (BELTRAMI, 3, True)]
+)
+def test_exact_solutions_satisfy_navier_stokes(solution, dim, time):
+    system = system_of("piv", dim, time)
+    assert largest_residual(system, solution, {"nu": NU, "rho": 2}) < 1e-11
+    assert largest_residual(system, solution, {"nu": 2 * NU, "rho": 2}) > 0.01
+
+
+@pytest.mark.parametrize(
+    ("up", "across"), [((0, 1), (1, 0)), ((0.6, -0.8), (0.8, 0.6)), ((0, 0.6, 0.8), (0.6, 0.64, -0.48))]
+)
+def test_warm_fluid_rises_against_gravity(up, across):
+    system, solution = system_of("bos", len(up)), buoyant_layers(up, across, 9.8)
+    gravity = {f"g_{axis}": -9.8 * component for axis, component in zip("xyz", up, strict=False)}
+    upside_down = {name: -value for name, value in gravity.items()}
+    assert largest_residual(system, solution, BUOYANT_FLUID | gravity) < 1e-11
+    assert largest_residual(system, solution, BUOYANT_FLUID | upside_down) > 1
+
+
+@pytest.mark.parametrize(
+    ("case", "dim", "time", "first", "second"),
+    [("bos", 3, True, 4, 1), ("piv", 2, False, 2, 1), ("piv_continuity", 2, True, 2, 0)],
+)
+def test_only_the_derivatives_that_occur_are_carried(case, dim, time, first, second):
+    channels = Channels.for_system(system_of(case, dim, time))
+    assert (len(channels.first), len(channels.second)) == (first, second)
+
+
+def test_unequal_second_derivatives_get_their_own_channels():
+    system = System(["x", "y"], ["c"], {"e": sympy.sympify("c__x__x + 2*c__y__y + c__x__y")})
+    assert len(Channels.for_system(system).second) == 3
+
+
+def test_transport_is_recognised_only_in_its_plain_form():
+    system = system_of("bos", 2)
+    assert system.transported() == {"T": ("heat", sympy.Symbol("alpha"))}
+    system.equations["heat"] += sympy.Symbol("T")
+    assert system.transported() == {}
+
+
+def test_equations_survive_being_saved():
+    for residual in system_of("bos", 3).equations.values():
+        assert from_tree(to_tree(residual)) == residual
+
+
+def test_expressions_need_only_sympy():
+    code = f"import runpy, sys; runpy.run_path({expressions.__file__!r}); sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
