@@ -11,6 +11,7 @@ import hiddenflow
 
 AIR = ("case=bos", "fluid=air")
 SHORT = ("train.max_steps=700", "train.batch=256")
+LONGER = ("train.max_steps=3000", "train.batch=256", "train.compile=false")
 
 
 def temperature(plume):
@@ -31,7 +32,7 @@ def test_noise_gaps_and_uneven_axes_are_borne(fit, plume):
         "y": np.delete(data["y"], 30),
         "T": np.delete(np.delete(data["T"], 9, 0), 30, 1),
     }
-    run = fit(data, *AIR, *SHORT)
+    run = fit(data, *AIR, *LONGER)
     assert hiddenflow.score(run, plume, 293.15)["plume_velocity"] < 12
     assert run.metrics["misfit_held_out/T"] == pytest.approx(0.25, abs=0.08)
 
@@ -77,13 +78,13 @@ def test_a_steady_flow_and_its_viscosity(fit):
 
 
 def test_diffusivity_and_expansion_are_learnt(fit, plume):
-    run = fit(plume, *AIR, "data.fields=[u,v,T]", "fluid.alpha=4e-5", "fluid.beta=2e-3", "infer=[alpha,beta]", *SHORT)
+    run = fit(plume, *AIR, "data.fields=[u,v,T]", "fluid.alpha=4e-5", "fluid.beta=2e-3", "infer=[alpha,beta]", *LONGER)
     assert run.coefficients["alpha"] == pytest.approx(2.074e-5, rel=0.1)
     assert run.coefficients["beta"] == pytest.approx(3.4e-3, rel=0.1)
 
 
 def test_temperature_from_velocity_is_anchored_by_the_far_field(fit, plume):
-    run = fit(plume, *AIR, "data.fields=[u,v]", "train.max_steps=1200", "train.batch=256")
+    run = fit(plume, *AIR, "data.fields=[u,v]", *LONGER)
     assert hiddenflow.score(run, plume, 293.15)["temperature"] < 30
     assert "far field" in run.gauge.description[0]
 

@@ -90,7 +90,7 @@ def test_the_capturable_optimiser_takes_the_steps_of_the_library():
 def test_the_papers_presets_train(fit, plume, case, shape, equations):
     data = {name: plume[name] for name in ("tyxT" if case == "espresso_paper" else "tyxuvp")}
     run = fit(data, f"case={case}", "fluid=air", "train.max_steps=101", "train.batch=32")
-    first, last = (sum(v for k, v in entry.items() if k.startswith("loss/")) for entry in run.metrics["history"])
+    first, *_, last = (sum(v for k, v in entry.items() if k.startswith("loss/")) for entry in run.metrics["history"])
     assert np.isfinite(last) and last != first
     assert tuple(run.network.architecture[key] for key in ("layers", "width", "activation")) == shape
     assert len(run.system.equations) == equations

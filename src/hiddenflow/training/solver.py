@@ -51,7 +51,7 @@ class Solver:
                 if stepper.steps == 1:
                     schedule.begin_stepping()
                 finished = schedule.progress(stepper.steps) >= 1
-                if finished or stepper.steps % _CHECK_STEPS == 0:
+                if finished or self._check_is_due(stepper.steps):
                     losses = stepper.mean_losses()
                     if not math.isfinite(sum(losses.values())):
                         raise HiddenflowError(
@@ -62,6 +62,11 @@ class Solver:
                     yield losses
         if stepper.steps == 1 and schedule.max_steps != 1:
             raise HiddenflowError(f"train.max_seconds ran out during preparation, which took {schedule.elapsed:.1f} s")
+
+    def _check_is_due(self, step: int) -> bool:
+        """A small data set can be fitted to its noise within the first hundred steps."""
+        is_early = step < 2 * _CHECK_STEPS and not self.problem.hidden
+        return step % (_CHECK_STEPS // 10 if is_early else _CHECK_STEPS) == 0
 
     def _check(self, step: int) -> bool:
         """Adjust to what the watches see; true if training should stop at once."""
