@@ -1,4 +1,4 @@
-"""On one GPU, in under ten minutes: check CUDA against the CPU, fit the 3-D plume, and time a step against the peers."""
+"""On one GPU: check CUDA against the CPU, fit two plumes, and time a step against the peers."""
 
 import argparse
 import copy

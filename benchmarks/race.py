@@ -67,9 +67,8 @@ def report(curves, picture):
             for entrant, arrival in arrivals.items():
                 (end, last), bound = curves[name][entrant][-1], ">" * (arrival is None)
                 ratio = (arrival or end) / (arrivals["hiddenflow"] or float("nan"))
-                print(
-                    f"{name} {target} %, {entrant}: {bound}{arrival or end:.1f} s, {bound}{ratio:.1f}x; ends at {last:.2f} %"
-                )
+                timing = f"{bound}{arrival or end:.1f} s, {bound}{ratio:.1f}x"
+                print(f"{name} {target} %, {entrant}: {timing}; ends at {last:.2f} %")
         axes.set(title=name, xlabel="wall time [s]", ylabel="velocity error [%]")
     axes.legend()
     figure.savefig(picture, dpi=90)

@@ -15,7 +15,9 @@ print(f"{len(times)} times from {times[0]} to {times[-1]}; bounds {series.GetDat
 for array in series.PointData.values():
     print(f"t = {middle}", array.Name, [array.GetRange(i) for i in range(array.GetNumberOfComponents())])
 
-view = simple.CreateRenderView(ViewTime=middle, ViewSize=[700, 800])
+view = simple.CreateRenderView(ViewSize=[700, 800])
+simple.GetAnimationScene().UpdateAnimationUsingDataTimeSteps()
+simple.GetAnimationScene().AnimationTime = middle
 display = simple.Show(series, view, Representation="Surface")
 simple.ColorBy(display, ("POINTS", "T" if "T" in series.PointData.keys() else "velocity"))  # noqa: SIM118
 display.SetScalarBarVisibility(view, True)

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields
+from typing import Any
 
 import numpy as np
 
 from hiddenflow.geometry.shapes import Box, Cylinder, Mask, Mesh, Shape
 
-_SHAPES = {shape.__name__: shape for shape in (Box, Cylinder, Mask, Mesh)}
+_SHAPES: dict[str, Any] = {shape.__name__: shape for shape in (Box, Cylinder, Mask, Mesh)}
 _BISECTIONS = 16
 
 

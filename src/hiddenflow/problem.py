@@ -44,7 +44,8 @@ class Problem:
     def at_random_times(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
         """Points in the network's units, at the given positions and at times within the record."""
         if "t" in self.system.axes:
-            positions = np.column_stack([rng.uniform(*self.data.times[[0, -1]], len(positions)), positions])
+            times = self.data.times
+            positions = np.column_stack([rng.uniform(times[0], times[-1], len(positions)), positions])
         return self.scales.to_network(self.system.axes, positions)
 
     def describe(self) -> list[str]:

@@ -19,7 +19,7 @@ def build_domain(data: Measurements, settings: GeometrySettings) -> tuple[Domain
     rng = np.random.default_rng(0)
     measured = data.measured()
     if data.gridded:
-        ever = measured.any(axis=0) if "t" in data.coords else measured
+        ever = np.logical_or.reduce(measured) if "t" in data.coords else measured
         covered = cover_grid([data.coords[axis] for axis in data.space], ever.T)
     else:
         covered = cover_points(np.stack([data.coords[axis][measured] for axis in data.space], axis=1))

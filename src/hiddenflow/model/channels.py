@@ -31,5 +31,6 @@ class Channels:
         names = [axes[column] for column in self.first]
         channels: dict[tuple[str, ...], int | None] = {(): 0} | {(name,): 1 + i for i, name in enumerate(names)}
         for channel, pairs in enumerate(self.second, 1 + len(names)):
-            channels |= {(names[i], names[j]): None if term else channel for term, (i, j) in enumerate(pairs)}
+            for term, (i, j) in enumerate(pairs):
+                channels[names[i], names[j]] = None if term else channel
         return channels

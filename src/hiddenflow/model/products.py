@@ -8,6 +8,7 @@ import math
 
 import torch
 from torch import Tensor
+from torch.nn.grad import conv2d_weight
 
 _IMAGES = 16  # from this batch size up, PyTorch picks oneDNN even on one thread
 
@@ -25,7 +26,7 @@ def weight_gradient(gradient: Tensor, jets: Tensor) -> Tensor:
     if not _as_convolution(jets):
         return gradient.flatten(0, 1).T @ jets.flatten(0, 1)
     shape = (gradient.shape[2], jets.shape[2], 1, 1)
-    return torch.nn.grad.conv2d_weight(_images(jets), shape, _images(gradient))[:, :, 0, 0]
+    return conv2d_weight(_images(jets), shape, _images(gradient))[:, :, 0, 0]
 
 
 def _as_convolution(jets: Tensor) -> bool:

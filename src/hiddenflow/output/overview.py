@@ -21,7 +21,7 @@ def draw_overview(run: Run, path: Path) -> None:
 
     aspect = float(np.clip(np.ptp(y) / np.ptp(x), 0.3, 2))
     figure = Figure(figsize=(3.4 * len(fields), 2.4 * aspect + 3.4), layout="constrained")
-    top, bottom = figure.subfigures(2, height_ratios=[2.4 * aspect + 0.8, 2.6])
+    top, bottom = figure.subfigures(2, height_ratios=[2.4 * aspect + 0.8, 2.6], squeeze=False).flat
     panels = dict(zip(fields, top.subplots(1, len(fields), squeeze=False)[0], strict=True))
     for name in fields:
         values = np.ma.masked_where(~predicted["valid"], predicted[name])

@@ -72,7 +72,7 @@ def _lattice(run: Run, refine: float | None, plane: Mapping[str, float]) -> Latt
         lower[i] = upper[i] = position
     cells = (upper - lower) / run.spacing
     if refine is None:
-        refine = min(1.0, (_DEFAULT_NODES / math.prod(cells + 1)) ** (1 / max(1, np.count_nonzero(cells))))
+        refine = min(1.0, (_DEFAULT_NODES / math.prod(cells + 1)) ** (1 / max(1, int(np.count_nonzero(cells)))))
     if not 0 < refine < math.inf:
         raise HiddenflowError(f"refine must be a positive number, not {refine}")
     if math.prod(cells * refine + 1) > _MAX_NODES:

@@ -1,6 +1,7 @@
 """Library optimisers, arranged so that a CUDA graph can capture their step."""
 
 import sys
+from typing import Any
 
 import torch
 from torch import Tensor
@@ -19,6 +20,7 @@ class Optimizer:
         self.parameters, self.kind = parameters, kind
         self.directions = [torch.zeros_like(parameter) for parameter in parameters]
         self.rate = parameters[0].new_zeros(())
+        self.library: Any
         if kind == "adam":
             self.library = torch.optim.Adam(self.directions, lr=1.0, capturable=self.rate.is_cuda)
         else:
@@ -44,7 +46,7 @@ class Optimizer:
             return
         for state in self.library.state.values():
             renewed = dict(state)
-            for basis, new in zip(state["Q"], self.library.get_orthogonal_matrix_qr(renewed), strict=True):  # type: ignore[attr-defined]
+            for basis, new in zip(state["Q"], self.library.get_orthogonal_matrix_qr(renewed), strict=True):
                 if len(basis):
                     basis.copy_(new)
             state["exp_avg_sq"].copy_(renewed["exp_avg_sq"])
