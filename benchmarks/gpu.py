@@ -56,7 +56,7 @@ def main():
             check_agreement(name)
     if "fits" in parts:
         with tempfile.TemporaryDirectory() as scratch:
-            for name, seconds in (("plume2d_noisy", 45), ("plume3d", 300)):
+            for name, seconds in (("plume3d", 300), ("plume2d", 45)):
                 result = measure(name, Path(scratch) / name, [f"train.max_seconds={seconds}", "export.enabled=false"])
                 print(name, f"{seconds} s:", *(f"{key}={value:.3g}" for key, value in result.items()), flush=True)
     if "step" in parts:  # in its own process, as importing DeepXDE changes PyTorch's default device
