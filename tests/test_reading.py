@@ -75,6 +75,8 @@ def test_particles_stay_scattered_and_keep_their_times():
         ("t,x,y,u\n0,0,0,1,5\n0,1,1,2,5\n", "names 4 columns"),
         ("t,x,y,u\n0,0,0,fast\n", "u must hold numbers"),
         ("t,x,y,u\n0,0,0,1\n0,,1,1\n", "x is missing"),
+        ("t,x,y,u\n#REF!,0,0,1\n", "t must hold numbers"),
+        ("T,X,Y,U\n0,0,0,1\n", "time or temperature"),
         ("t,x,y,u\n0,0,0,inf\n", "infinite"),
         ("t,x,y,speed\n0,0,0,1\n", "none of the fields"),
         ("t,x,y,u,u_std\n0,0,0,1,0\n0,1,1,1,1\n", "u_std must be positive"),

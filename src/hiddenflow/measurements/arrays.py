@@ -26,6 +26,8 @@ def from_arrays(arrays: Mapping[str, np.ndarray], wanted: Collection[str]) -> Me
             raise HiddenflowError(f"two names mean {name}")
         else:
             found[name] = _numbers(name, arrays[key])
+    if {"T", "X"} <= set(arrays) and "t" not in arrays and set(found) - {*AXES, "T", "T_std"}:
+        raise HiddenflowError("T among capitals could be time or temperature; write time as t, or X and Y as x and y")
     coords = {name: found.pop(name).astype(float) for name in GRID_ORDER if name in found}
     if not {"x", "y"} <= set(coords):
         raise HiddenflowError(f"coordinates x and y are needed, but the names are {', '.join(map(str, arrays))}")

@@ -20,7 +20,7 @@ def read_table(path: Path) -> dict[str, np.ndarray]:
     named = [name for name in names if name]
     if repeated := {name for name in named if named.count(name) > 1}:
         raise HiddenflowError(f"more than one column is called {min(repeated)}")
-    layout: dict[str, Any] = {"sep": delimiter or r"\s+", "skiprows": skip + 1, "header": None, "comment": "#"}
+    layout: dict[str, Any] = {"sep": delimiter or r"\s+", "skiprows": skip + 1, "header": None}
     try:
         table = pd.read_csv(path, skipinitialspace=True, encoding="utf-8-sig", low_memory=False, **layout)
     except pd.errors.EmptyDataError as error:
