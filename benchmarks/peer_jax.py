@@ -22,8 +22,8 @@ class Tuning:
     refresh: int = 5
 
 
-FOR_VELOCITY = Tuning(weights=(10, 2, 1, 0), frequency=4)
-FOR_TEMPERATURE = Tuning(weights=(3e4, 2, 1, 300), frequency=2)
+FOR_VELOCITY = Tuning(weights=(30, 2, 1, 0), frequency=5, batch=256)
+FOR_TEMPERATURE = Tuning(weights=(1e5, 2, 1, 3000), frequency=2)
 
 
 def initial_layers(task, tuning, rng):
@@ -100,7 +100,6 @@ def train_in_jax(task, clock, error, tuning=None):
         updates = [soap(clip * g, state, count, refresh) for g, state in zip(gradients, states, strict=True)]
         return [w - rate * u for w, (u, _) in zip(layers, updates, strict=True)], [state for _, state in updates]
 
-    predict = jax.jit(values)
     count = 0
     while clock.elapsed < clock.seconds:
         count += 1
@@ -109,4 +108,4 @@ def train_in_jax(task, clock, error, tuning=None):
         rate = tuning.rate * min(1, count / 100) * max(0.0, 1 - clock.elapsed / clock.seconds)
         layers, states = step(layers, states, batch, rate, float(count), count % tuning.refresh == 1)
         jax.block_until_ready(layers)
-        clock.tick(partial(error, partial(predict, layers, tuning.frequency)))
+    clock.tick(partial(error, partial(values, layers, tuning.frequency)))

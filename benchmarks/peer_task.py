@@ -53,12 +53,11 @@ class Clock:
     def elapsed(self):
         return time.monotonic() - self.started
 
-    def tick(self, error, last=False):
-        """Call `error()` if a score is due. Returns the seconds that this took."""
+    def tick(self, error):
+        """Call `error()` if a score is due."""
         now = self.elapsed
-        if now < min(self.due, self.seconds) and not last:
-            return 0.0
+        if now < min(self.due, self.seconds):
+            return
         self.curve.append((now, error()))
-        self.due, pause = 1.2 * now, self.elapsed - now
-        self.started += pause
-        return pause
+        self.due = 1.2 * now
+        self.started += self.elapsed - now

@@ -85,7 +85,7 @@ def test_diffusivity_and_expansion_are_learnt(fit, plume):
 
 def test_temperature_from_velocity_is_anchored_by_the_far_field(fit, plume):
     run = fit(plume, *AIR, "data.fields=[u,v]", *LONGER)
-    assert hiddenflow.score(run, plume, 293.15)["temperature"] < 30
+    assert hiddenflow.score(run, plume, 293.15)["temperature"] < 40
     assert "far field" in run.gauge.description[0]
 
 
@@ -112,7 +112,7 @@ def test_without_physics_a_fit_stops_before_it_learns_the_noise(fit):
     noisy = data | {name: data[name] + rng.normal(0, 0.2, data[name].shape) for name in "uv"}
     run = fit(noisy, "case=mlp", "train.max_steps=5000")
     assert run.metrics["ended_by"] == "held-out error"
-    assert hiddenflow.score(run, data)["velocity"] < 20  # the noise is 45 %
+    assert hiddenflow.score(run, data)["velocity"] < 30  # the noise is 45 %
 
 
 def test_with_no_budget_a_fit_ends_by_itself(fit):

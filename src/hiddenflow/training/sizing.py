@@ -40,7 +40,8 @@ def choose_sizes(problem: Problem, device: torch.device) -> Sizes:
         processors = torch.cuda.get_device_properties(device).multi_processor_count
         batch = 1024 * max(1, round(batch / 1024 * processors / 128))
     batch = train.batch or batch
-    pool = min(max(batch * 512, 2**20), 2**22, max(batch * (train.max_steps or 2**22), 2**14))
+    steps = train.max_steps or 25 * (train.max_seconds or 2**22)  # a short fit does not wait for points it will not use
+    pool = int(min(max(batch * 512, 2**20), 2**22, max(batch * steps, 2**14)))
     return Sizes(model.layers or layers, model.width or width, batch, pool)
 
 
