@@ -49,14 +49,16 @@ def check_agreement(name):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=["agreement", "fits", "step"])
-    parts = parser.parse_args().parts
+    parser.add_argument("--seconds", type=float, default=300, help="the 3-D plume's budget")
+    options = parser.parse_args()
+    parts = options.parts
     print(torch.cuda.get_device_name(), "PyTorch", torch.__version__, flush=True)
     if "agreement" in parts:
         for name in ("plume2d_noisy", "plume3d"):
             check_agreement(name)
     if "fits" in parts:
         with tempfile.TemporaryDirectory() as scratch:
-            for name, seconds in (("plume3d", 300), ("plume2d", 45)):
+            for name, seconds in (("plume3d", options.seconds), ("plume2d", 45)):
                 result = measure(name, Path(scratch) / name, [f"train.max_seconds={seconds}", "export.enabled=false"])
                 print(name, f"{seconds} s:", *(f"{key}={value:.3g}" for key, value in result.items()), flush=True)
     if "step" in parts:  # in its own process, as importing DeepXDE changes PyTorch's default device

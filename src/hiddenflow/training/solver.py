@@ -39,6 +39,8 @@ class Solver:
         gauge_free = [i for i, name in enumerate(problem.system.fields) if name != "p" or name in problem.data.fields]
         self.change = ChangeWatch(self.network, assembly.seen.points, gauge_free)
         self.compiled = should_compile(train.compile, train.max_seconds, self.schedule.max_steps)
+        # A full set of equations resists noise by itself, and its hidden fields improve long after the misfit stalls.
+        self.can_fit_noise = len(problem.system.equations) < len(problem.system.fields)
         self.ended_by = "settling" if self.schedule.open_ended else "budget"
 
     def train(self) -> Iterator[dict[str, float]]:
@@ -58,22 +60,22 @@ class Solver:
                             f"training diverged by step {stepper.steps}; check the data's units and the fluid, "
                             "or lower train.learning_rate"
                         )
-                    finished |= self._check(stepper.steps)
+                    finished |= self._check(stepper.steps, finished)
                     yield losses
         if stepper.steps == 1 and schedule.max_steps != 1:
             raise HiddenflowError(f"train.max_seconds ran out during preparation, which took {schedule.elapsed:.1f} s")
 
     def _check_is_due(self, step: int) -> bool:
         """A small data set can be fitted to its noise within the first hundred steps."""
-        is_early = step < 2 * _CHECK_STEPS and not self.problem.hidden
+        is_early = step < 2 * _CHECK_STEPS and self.can_fit_noise
         return step % (_CHECK_STEPS // 10 if is_early else _CHECK_STEPS) == 0
 
-    def _check(self, step: int) -> bool:
+    def _check(self, step: int, is_last: bool) -> bool:
         """Adjust to what the watches see; true if training should stop at once."""
         self.held_out.update()
         if step >= _STEPS_BEFORE_NOISE:
             self.held_out.estimate_noise()
-        if self.held_out.fitting_noise and not self.problem.hidden:  # hidden fields go on improving regardless
+        if self.can_fit_noise and (self.held_out.fitting_noise or (is_last and self.held_out.worse_checks)):
             self.held_out.restore_best()
             self.ended_by = "held-out error"
             return True

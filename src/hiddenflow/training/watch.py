@@ -10,7 +10,7 @@ from hiddenflow.constraints.assembly import Assembly, Samples
 from hiddenflow.model.network import FieldNetwork
 
 _SMOOTHING = 0.3
-_PATIENCE = 8
+_PATIENCE = 30
 _SETTLED_CHANGE = 0.01
 _FIRST_WINDOW = 1000
 
