@@ -29,7 +29,8 @@ class Channels:
     def index(self, axes: list[str]) -> dict[tuple[str, ...], int | None]:
         """The channel of each derivative. A sum stands for its first term, and its other terms (None) are zero."""
         names = [axes[column] for column in self.first]
-        channels: dict[tuple[str, ...], int | None] = {(): 0} | {(name,): 1 + i for i, name in enumerate(names)}
+        channels: dict[tuple[str, ...], int | None] = {(): 0}
+        channels.update(((name,), 1 + i) for i, name in enumerate(names))
         for channel, pairs in enumerate(self.second, 1 + len(names)):
             for term, (i, j) in enumerate(pairs):
                 channels[names[i], names[j]] = None if term else channel
