@@ -9,9 +9,10 @@ from cases import CASES
 
 import hiddenflow
 from hiddenflow.configure import configure
-from hiddenflow.fitting import finish
 from hiddenflow.problem import pose
-from hiddenflow.training.solver import Solver
+from hiddenflow.run.assembly import finish
+from hiddenflow.training.campaign import Campaign
+from hiddenflow.training.schedule import Budget
 
 # Each variant is its overrides, and new values for constants of hiddenflow.constraints.
 VARIANTS = {
@@ -28,10 +29,10 @@ def velocity_error(case, overrides, constants):
     with ExitStack() as stack:
         for name, value in constants.items():
             stack.enter_context(patch(f"hiddenflow.constraints.{name}", value))
-        solver = Solver(pose(configure([*case.overrides, "train.compile=true", *overrides]), data))
-        for _ in solver.train():
-            pass
-    return case.velocity_error(hiddenflow.score(finish(solver, Path()), truth, case.ambient))
+        problem = pose(configure([*case.overrides, "train.compile=true", *overrides]), data)
+        campaign = Campaign(problem, [(0, len(problem.record.times))], Budget(steps=problem.settings.train.max_steps))
+        campaign.run()
+    return case.velocity_error(hiddenflow.score(finish(campaign, Path()), truth, case.ambient))
 
 
 if __name__ == "__main__":

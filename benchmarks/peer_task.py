@@ -18,7 +18,7 @@ class Task:
         self.units = np.array([(scales.unit | units)[name] for name in self.fields])
         self.offsets = np.array([values["ambient"] if name == "T" else 0.0 for name in self.fields])
         self.observed = [self.fields.index(name) for name in data.fields]
-        index = np.flatnonzero(data.measured())
+        index = np.flatnonzero(data.measured)
         self.points = scales.to_network(self.axes, data.points(index)).astype(np.float32)
         targets = np.stack([field.ravel()[index] for field in data.fields.values()], axis=1)
         self.targets = ((targets - self.offsets[self.observed]) / self.units[self.observed]).astype(np.float32)

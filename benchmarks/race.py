@@ -40,13 +40,13 @@ def enter(name, entrant, seconds):
         return case.velocity_error(hiddenflow.score(run, truth, case.ambient))
 
     if entrant == "hiddenflow":
-        from hiddenflow.fitting import finish
-        from hiddenflow.training.solver import Solver
+        from hiddenflow.run.assembly import finish
+        from hiddenflow.training.campaign import Campaign
+        from hiddenflow.training.schedule import Budget
 
-        clock, solver = Clock(seconds), Solver(problem)
-        for _ in solver.train():
-            pass
-        clock.tick(lambda: error(finish(solver, Path())))
+        clock, campaign = Clock(seconds), Campaign(problem, [(0, len(problem.record.times))], Budget(seconds))
+        campaign.run()
+        clock.tick(lambda: error(finish(campaign, Path())))
         return clock.curve
 
     if entrant == "JAX baseline":

@@ -1,1 +1,1 @@
-"""Hydra configuration: `config.yaml` and the groups `case`, `fluid`, `model` and `train`."""
+"""Hydra configuration: `config.yaml` and the groups `case`, `fluid`, `model`, `train` and `study`."""

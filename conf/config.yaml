@@ -13,8 +13,26 @@ infer: []
 data:
   path: null
   fields: null
-  steady: false
+  columns: {}
+  units: {length: null, time: null, velocity: null, pressure: null, temperature: null, density: null}
   dt: null
+  pulse: null
+  pixel: null
+  y_axis: null
+  flip_v: false
+  depth: null
+  steady: false
+  laminar: false
+  planar: null
+  approximate_pressure: false
+
+prepare:
+  crop: {t: null, x: null, y: null, z: null}
+  every_frame: 1
+  every_node: 1
+  mask: null
+  polygons: []
+  reject_outliers: true
 
 geometry:
   region: data
@@ -30,6 +48,10 @@ scales:
 anchor:
   at: null
   T: null
+
+uncertainty:
+  enabled: false
+  max_seconds: null
 
 export:
   enabled: true

@@ -46,6 +46,15 @@ def momentum(flow: Flow, buoyant: bool = False) -> dict[str, Expr]:
     }
 
 
+def mean_momentum(flow: Flow) -> dict[str, Expr]:
+    """Momentum balance of a mean flow. `uu`, `uv`, ... are the covariances of the velocity's fluctuations."""
+    return {
+        name: residual
+        + sum(flow.field("".join(sorted(i + j))).diff(x) for j, x in zip("uvw", flow.space, strict=False))
+        for i, (name, residual) in zip("uvw", momentum(flow).items(), strict=False)
+    }
+
+
 def transport(flow: Flow, name: str, diffusivity: Expr) -> Expr:
     """Advection and diffusion of the scalar field `name`."""
     scalar = flow.field(name)

@@ -2,7 +2,7 @@
 
 from physicsnemo.sym import PDE
 
-from hiddenflow.equations.expressions import Flow, continuity, heat, momentum
+from hiddenflow.equations.expressions import Flow, continuity, heat, mean_momentum, momentum
 
 
 class Continuity(PDE):
@@ -20,6 +20,15 @@ class NavierStokes(PDE):
         flow = Flow(dim, time)
         self.dim = dim
         self.equations = continuity(flow) | momentum(flow)
+
+
+class ReynoldsAveraged(PDE):
+    """Continuity and momentum of a turbulent mean, whose Reynolds stresses are measured."""
+
+    def __init__(self, dim: int, time: bool = False) -> None:
+        flow = Flow(dim, time)
+        self.dim = dim
+        self.equations = continuity(flow) | mean_momentum(flow)
 
 
 class Boussinesq(PDE):

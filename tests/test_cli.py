@@ -19,7 +19,7 @@ def modules_after(*arguments):
 
 @pytest.fixture(autouse=True)
 def files(in_scratch_folder):
-    flow = vortices("uvp")
+    flow = vortices("uvp", nodes=30)
     np.savez("flow.npz", **flow)
     np.savez("snapshot.npz", **flow | {name: flow[name][:1] for name in "tuvp"})
     np.savez("timeless.npz", x=flow["x"], y=flow["y"], u=flow["u"][0], v=flow["v"][0])
@@ -50,9 +50,15 @@ def test_a_fit_without_export_never_imports_vtk():
         ("case=piv data.path=flow.npz train.max_steps=many", "train.max_steps"),
         ("case=piv data.path=flow.npz fluid.nu=-1", "fluid.nu must be a positive number"),
         ("case=piv data.path=flow.npz fluid.gravity=[0,", "fluid.gravity"),
-        ("case=piv fluid=water data.path=snapshot.npz", "one snapshot"),
-        ("case=piv fluid=water data.path=timeless.npz", "one snapshot"),
-        ("case=piv fluid=water data.path=stereo.npz", "single plane"),
+        ("case=bos fluid=air data.path=snapshot.npz", "one snapshot"),
+        ("case=bos fluid=air data.path=timeless.npz", "one snapshot"),
+        ("case=bos fluid=air data.path=stereo.npz", "velocity through the plane"),
+        ("case=piv fluid=water data.path=flow.npz data.steady=true", "Reynolds stresses"),
+        ("case=piv fluid=water data.path=flow.npz data.flip_v=true", "opposite sign"),
+        ("case=piv fluid=water data.path=flow.npz fluid.temperature=20", "kelvin"),
+        ("case=piv fluid=water data.path=flow.npz data.units.length=kg", "not a unit of length"),
+        ("case=piv fluid=water data.path=flow.npz data.units.length=mm", "data.units.velocity"),
+        ("case=piv fluid=water data.path=flow.npz prepare.crop.x=[7,8]", "x runs from 0 to 3"),
         ("case=piv fluid=water data.path=warm.npz", "case=bos uses temperature"),
         ("case=piv fluid=water data.path=flow.npz data.fields=[p]", "pressure alone"),
         ("case=piv fluid=water data.path=flow.npz data.fields=[u,T]", "lacks"),

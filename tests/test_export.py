@@ -45,8 +45,8 @@ def test_the_default_series_holds_the_flow_and_blanks_the_solid(vortex_run):
 
 def test_refined_frames_staged_on_disk_equal_those_in_memory(vortex_run, monkeypatch):
     [(time, points, in_memory)] = frames(hiddenflow.export(vortex_run, "a", refine=3, times=[0.25]))
-    monkeypatch.setattr("hiddenflow.output.vtk_series._NODES_IN_MEMORY", 0)
-    monkeypatch.setattr("hiddenflow.output.vtk_series.CHUNK", 500)
+    monkeypatch.setattr("hiddenflow.output.sampling._BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr("hiddenflow.output.sampling.CHUNK", 500)
     [(_, _, staged)] = frames(hiddenflow.export(vortex_run, "b", refine=3, times=[0.25]))
     assert (time, len(points)) == (0.25, 40 * 46)
     for name, values in in_memory.items():

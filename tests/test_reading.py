@@ -55,8 +55,7 @@ def test_frames_are_timed_by_their_numbers_with_gaps_kept():
     data = read("run3_*.npz", dt=0.5)
     np.testing.assert_array_equal(data.times, [0, 0.5, 1.5])
     np.testing.assert_array_equal(data.fields["u"], GRID["u"])
-    with pytest.raises(HiddenflowError, match=r"data\.dt"):
-        read("run3_*.npz")
+    assert read("run3_*.npz").origin.needs == {"time": "data.dt"}
 
 
 def test_particles_stay_scattered_and_keep_their_times():
@@ -69,7 +68,7 @@ def test_particles_stay_scattered_and_keep_their_times():
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
-        ("", "no header"),
+        ("", "empty"),
         ("t,x,y,u\n", "no rows"),
         ("t,x,y,u,u\n0,0,0,1,1\n", "more than one column"),
         ("t,x,y,u\n0,0,0,1,5\n0,1,1,2,5\n", "names 4 columns"),

@@ -34,7 +34,7 @@ def test_a_run_of_format_1_opens_whole():
     folder = Path(__file__).parent / "runs" / "format_1"
     expected = json.loads((folder / "expected.json").read_text())
     found = hiddenflow.load(folder).diagnose(np.array(expected.pop("points")))
-    assert set(found) == set(expected)
+    assert set(found) == {*expected, "determined"}
     for name, values in expected.items():
         np.testing.assert_allclose(found[name], values, rtol=1e-3, atol=1e-5)
 

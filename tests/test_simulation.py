@@ -12,10 +12,10 @@ def error_after(solution, steps, buoyancy, names):
     exact = sample(solution, "uvTp", t=np.array([0.0, 2.0]), y=solver.axes[1], x=solver.axes[0])
     exact["T"] -= BUOYANT_FLUID["ambient"]
     state = solver.to_modes(np.array([exact[name][0].T for name in "uvT"]))
-    for step in range(steps):
-        state = solver.advance(state, 2 * step / steps, 2 / steps)
-    found = dict(zip("uvTp", [*solver.to_fields(state), 2 * solver.pressure(state, 2)], strict=True))
-    return max(np.abs(found[name].T - exact[name][1]).max() for name in names)
+    *_, last = solver.frames(state, range(2), 0.5, steps)
+    found = dict(zip("uvTp", solver.on_grid(last, solver.axes), strict=True))
+    found["p"] *= 2
+    return max(np.abs(found[name] - exact[name][1]).max() for name in names)
 
 
 def test_taylor_green_velocity_and_pressure():

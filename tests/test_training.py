@@ -19,8 +19,8 @@ PIV = ("case=piv", *VISCOUS, "train.batch=64")
 
 def test_a_seed_and_a_step_count_repeat_a_fit(fit):
     a, b, c = (fit(vortices(), *PIV, "train.max_steps=30", f"train.seed={seed}") for seed in (1, 1, 2))
-    assert torch.equal(a.network.layers[1], b.network.layers[1])
-    assert not torch.equal(a.network.layers[1], c.network.layers[1])
+    assert torch.equal(a.timeline.windows[0].network.layers[1], b.timeline.windows[0].network.layers[1])
+    assert not torch.equal(a.timeline.windows[0].network.layers[1], c.timeline.windows[0].network.layers[1])
 
 
 def test_the_rate_spans_the_time_that_compiling_leaves(monkeypatch):
@@ -28,9 +28,9 @@ def test_the_rate_spans_the_time_that_compiling_leaves(monkeypatch):
     schedule, now = Schedule(1.0, "decay", max_seconds=100, max_steps=None, started=0), 20
     schedule.begin_stepping()
     now = 60
-    assert schedule.rate(500) == pytest.approx(0.5)
+    assert schedule.rate(500, schedule.progress(500)) == pytest.approx(0.5)
     now = 100
-    assert (schedule.rate(900), schedule.progress(900)) == (0, 1)
+    assert (schedule.rate(900, 1), schedule.progress(900)) == (0, 1)
 
 
 def test_without_a_compiler_training_runs_and_says_so(fit, monkeypatch, caplog):
@@ -92,10 +92,13 @@ def test_the_papers_presets_train(fit, plume, case, shape, equations):
     run = fit(data, f"case={case}", "fluid=air", "train.max_steps=101", "train.batch=32")
     first, *_, last = (sum(v for k, v in entry.items() if k.startswith("loss/")) for entry in run.metrics["history"])
     assert np.isfinite(last) and last != first
-    assert tuple(run.network.architecture[key] for key in ("layers", "width", "activation")) == shape
+    assert (
+        tuple(run.timeline.windows[0].network.architecture[key] for key in ("layers", "width", "activation")) == shape
+    )
     assert len(run.system.equations) == equations
     if case == "espresso_paper":
-        assert [run.metrics[name] for name in ("Re", "Pe", "Ri")] == pytest.approx([428.8, 313.4, 9.76], rel=1e-3)
+        richardson = 9.76 * (plume["T"].max(axis=(1, 2)).mean() - 293.15) / 45.05  # the paper's, at our hot temperature
+        assert [run.metrics[name] for name in ("Re", "Pe", "Ri")] == pytest.approx([428.8, 313.4, richardson], rel=1e-3)
 
 
 def test_scattered_3d_data_with_one_component_missing_at_each_point(fit):

@@ -7,5 +7,5 @@ defaults:
   - override /train: paper
   - _self_
 
-scales: {length: 0.065, velocity: 0.1, temperature: 45.05}
+scales: {length: 0.065, velocity: 0.1}
 train: {data_weight: 100, schedule: constant, max_epochs: 120}

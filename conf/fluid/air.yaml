@@ -1,7 +1,4 @@
-# Air at 20 degrees Celsius, with the espresso paper's values.
+# Air at atmospheric pressure. At 20 degrees Celsius it has the espresso paper's values.
 defaults: [none, _self_]
-nu: 1.516e-5
-rho: 1.204
-alpha: 2.074e-5
-beta: 3.4e-3
-ambient: 293.15
+substance: air
+temperature: 293.15

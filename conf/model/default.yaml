@@ -2,3 +2,4 @@ layers: null
 width: null
 activation: sin
 init: waves
+frequency: null

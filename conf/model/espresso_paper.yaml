@@ -2,3 +2,4 @@ layers: 10
 width: 150
 activation: tanh
 init: xavier
+frequency: null

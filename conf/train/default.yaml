@@ -5,6 +5,9 @@ seed: 0
 device: auto
 compile: auto
 progress: true
+checkpoint_seconds: 15
+windows: null
+diagnose: true
 method: auto
 data_weight: null
 optimizer: soap

@@ -10,20 +10,38 @@ from typing import TYPE_CHECKING, Any
 from hiddenflow.errors import HiddenflowError
 
 if TYPE_CHECKING:
+    from hiddenflow.analysis import body_force, plane_flow, probe_spectrum, time_statistics
     from hiddenflow.fitting import fit
+    from hiddenflow.measurements import read
     from hiddenflow.output.request import export
+    from hiddenflow.report.page import write_report
+    from hiddenflow.resuming import add_uncertainty, resume
     from hiddenflow.run.result import Run
     from hiddenflow.run.scoring import score
     from hiddenflow.run.storage import load
 
-__all__ = ["HiddenflowError", "Run", "export", "fit", "load", "score"]
+__all__ = [
+    "HiddenflowError",
+    "Run",
+    "add_uncertainty",
+    "body_force",
+    "export",
+    "fit",
+    "load",
+    "plane_flow",
+    "probe_spectrum",
+    "read",
+    "resume",
+    "score",
+    "time_statistics",
+    "write_report",
+]
 
 _HOMES = {
-    "export": "output.request",
-    "fit": "fitting",
-    "load": "run.storage",
-    "score": "run.scoring",
-    "Run": "run.result",
+    **dict.fromkeys(("body_force", "plane_flow", "probe_spectrum", "time_statistics"), "analysis"),
+    **dict.fromkeys(("add_uncertainty", "resume"), "resuming"),
+    **{"export": "output.request", "fit": "fitting", "load": "run.storage", "read": "measurements"},
+    **{"Run": "run.result", "score": "run.scoring", "write_report": "report.page"},
 }
 
 

@@ -33,9 +33,9 @@ def main(arguments: list[str] | None = None) -> int:
     except (HiddenflowError, OSError) as error:
         print("hiddenflow: error:", *str(error).split(), file=sys.stderr)
         return 2
-    except KeyboardInterrupt:
+    except KeyboardInterrupt as stop:
         print("hiddenflow: interrupted", file=sys.stderr)
-        return 130
+        return 128 + getattr(stop, "number", 2)
     finally:
         log.removeHandler(handler)
     return 0
@@ -63,7 +63,11 @@ def _parser() -> argparse.ArgumentParser:
     demo.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="settings, as for fit")
 
     inspect = add("inspect")
-    inspect.add_argument("files", nargs="+")
+    inspect.add_argument(
+        "overrides", nargs="+", metavar="FILE", help="files, folders or globs; and settings, as for fit"
+    )
+    inspect.add_argument("--picture", type=Path, metavar="PNG", help="save a picture of the middle frame")
+    inspect.add_argument("--json", dest="as_json", action="store_true", help="print the same for scripts")
     inspect.add_argument("--dt", type=float, help="seconds between files that hold no time")
 
     fit = add("fit", _FIT_EXAMPLES)
@@ -72,8 +76,39 @@ def _parser() -> argparse.ArgumentParser:
     fit.add_argument("--config-dir", help="a folder with your own case/ or fluid/ presets and PDE modules")
     fit.add_argument("--show", action="store_true", help="print the settings and stop")
 
+    for name, example in (("resume", "train.max_seconds=600"), ("uncertainty", "uncertainty.max_seconds=600")):
+        again = add(name)
+        again.add_argument("run")
+        again.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help=f"such as {example} or data.path=...")
+        again.add_argument("--config-dir", help="the folder of your own PDE modules, if the run uses any")
+
+    report = add("report")
+    report.add_argument("run")
+    report.add_argument("--out", help="a new or empty folder (default: a new one inside the run)")
+
+    analyse = add("analyse")
+    analyse.add_argument("run")
+    subject = analyse.add_mutually_exclusive_group(required=True)
+    subject.add_argument("--probe", type=float, nargs="+", metavar="X", help="X Y [Z]")
+    subject.add_argument("--plane", type=_plane, metavar="AXIS=VALUE")
+    subject.add_argument("--force", type=float, nargs="*", metavar="N", help="a solid's number (0), or X Y [Z] RADIUS")
+    analyse.add_argument("--length", type=float, help="for the probe's Strouhal number")
+    analyse.add_argument("--speed", type=float, help="for the probe's Strouhal number")
+
+    study = add("study", "docs/studies.md lists the studies; a name that is none of them prints the list")
+    study.add_argument("name")
+    study.add_argument(
+        "overrides", nargs="*", metavar="KEY=VALUE", help="size=full, data.path=..., or any setting of fit"
+    )
+    study.add_argument("--out", type=Path, help="the folder to start or continue in (default: outputs/studies)")
+
     export = add("export")
     export.add_argument("run")
+    export.add_argument("--format", choices=("vtk", "netcdf", "matlab", "tecplot", "csv"), default="vtk")
+    export.add_argument(
+        "--quantities", nargs="*", metavar="NAME", help="derived ones, or all (default: vorticity residuals)"
+    )
+    export.add_argument("--mean", action="store_true", help="means over time and Reynolds stresses, as one frame")
     export.add_argument("--out", help="a new or empty folder (default: a new one inside the run)")
     export.add_argument("--refine", type=float, help="points for each measured point, along each axis")
     export.add_argument("--times", type=float, nargs="+", metavar="T")
@@ -90,12 +125,14 @@ def _parser() -> argparse.ArgumentParser:
 
     simulate = add("simulate")
     simulate.add_argument("folder", type=Path)
+    simulate.add_argument("--flow", choices=("plume", "cup", "wake"), default="plume", help="2-D, 3-D, or a cylinder's")
+    simulate.add_argument("--view", type=float, help="width of the cup's window, m")
     simulate.add_argument("--excess", type=float, help="heater temperature above ambient, K")
     simulate.add_argument("--sources", type=float, nargs="+", metavar="X", help="heater positions from the middle, m")
     simulate.add_argument("--width", type=float, help="heater radius, m")
-    simulate.add_argument("--frames", type=int, help="frames at 50 Hz")
-    simulate.add_argument("--cells", type=int, help="grid cells across the simulated box")
-    simulate.add_argument("--noise", type=float, default=0.0, help="noise added to the measured temperature, K")
+    simulate.add_argument("--frames", type=int, help="frames at 50 Hz, or for the wake at 4 Hz")
+    simulate.add_argument("--cells", type=int, help="grid cells across the simulated box, or across the cylinder")
+    simulate.add_argument("--noise", type=float, default=0.0, help="noise added to T in K, or to the wake as a share")
     simulate.add_argument("--seed", type=int, default=0)
     return parser
 

@@ -1,5 +1,7 @@
 """What each command does. Imports are inside the functions, so a command pays only for what it uses."""
 
+import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -27,11 +29,15 @@ def demo(overrides: list[str]) -> None:
     print("Errors against the simulation:", _percentages(scoring.score(run, truth, plume.ambient)))
 
 
-def inspect(files: list[str], dt: float | None) -> None:
-    """Print what is read from measurement files."""
-    from hiddenflow.measurements import read
+def inspect(overrides: list[str], dt: float | None, picture: Path | None, as_json: bool) -> None:
+    """Print what is read from measurement files, what a fit still needs, and the command to run."""
+    from hiddenflow import inspection
 
-    print(*read(files, dt=dt).describe(), sep="\n")
+    settings = [word for word in overrides if re.match(r"\+*[\w.]+=", word) and not Path(word[:255]).exists()]
+    files = [word.removeprefix("data.path=") for word in overrides if word not in settings or "data.path=" in word]
+    settings = [word for word in settings if not word.startswith("data.path=")] + [f"data.dt={dt}"] * (dt is not None)
+    found = inspection.inspect(files, settings, picture)
+    print(json.dumps(found, indent=1) if as_json else inspection.as_text(found))
 
 
 def fit(overrides: list[str], multirun: bool, config_dir: str | None, show: bool) -> None:
@@ -57,8 +63,56 @@ def fit(overrides: list[str], multirun: bool, config_dir: str | None, show: bool
         fit_settings(settings)
 
 
+def resume(run: str, overrides: list[str], config_dir: str | None) -> None:
+    """Finish a fit that was stopped or, given a budget, train a run further."""
+    from hiddenflow import resuming
+
+    resuming.resume(run, *overrides, config_dir=config_dir)
+
+
+def uncertainty(run: str, overrides: list[str], config_dir: str | None) -> None:
+    """Estimate the uncertainty of every field, by refits that together cost at most twice the fit."""
+    from hiddenflow import resuming
+
+    found = resuming.add_uncertainty(run, *overrides, config_dir=config_dir)
+    print(f"{found.path} now gives", ", ".join(f"{name}_std" for name in found.system.fields))
+
+
+def report(run: str, out: str | None) -> None:
+    """Write one HTML page that shows a run and how far to trust it, with its figures and a movie."""
+    from hiddenflow.report.page import write_report
+    from hiddenflow.run.storage import load
+
+    print(write_report(load(run), out))
+
+
+def analyse(
+    run: str, probe: list[float] | None, plane: dict[str, float] | None, force: list[float] | None, **scales: Any
+) -> None:
+    """Print a probe's spectrum, the flow through a plane or the force on a body, as JSON."""
+    from hiddenflow import analysis
+    from hiddenflow.run.storage import load
+
+    if probe is not None:
+        found = analysis.probe_spectrum(load(run), probe, **scales)
+    elif plane is not None:
+        found = analysis.plane_flow(load(run), *plane.popitem())
+    else:
+        body: dict[str, Any] = {"solid": int(*force)} if force is not None and len(force) < 2 else {"circle": force}
+        found = analysis.body_force(load(run), **body)
+    means = {f"mean_{name}": series.mean() for name, series in found.items() if probe is None and name != "t"}
+    print(json.dumps(means | found, default=lambda array: array.tolist()))
+
+
+def study(name: str, overrides: list[str], out: Path | None) -> None:
+    """Repeat one of the papers' experiments, on simulated data or your own, and write its table and figures."""
+    from hiddenflow.studies.running import run_study
+
+    print(run_study(name, overrides, out).read_text("utf-8"))
+
+
 def export(run: str, out: str | None, **options: Any) -> None:
-    """Write a run for ParaView at any resolution and times, or as a table at probe points."""
+    """Write a run on a grid at any resolution and times, or as a table at probe points."""
     from hiddenflow.output import request
     from hiddenflow.run.storage import load
 
@@ -73,13 +127,11 @@ def score(run: str, truth: str, ambient: float | None) -> None:
     print(_percentages(scoring.score(load(run), truth, ambient)))
 
 
-def simulate(folder: Path, noise: float, seed: int, **options: Any) -> None:
-    """Simulate a 2-D plume, and write its temperature and the whole truth."""
-    from hiddenflow.simulate.plume import Plume, write_plume
+def simulate(**options: Any) -> None:
+    """Simulate a plume or a wake, and write what an experiment would measure and the whole truth."""
+    from hiddenflow.simulate import files
 
-    plume = Plume(**{name: value for name, value in options.items() if value is not None})
-    write_plume(plume, folder, noise, seed)
-    print(f"Ra = {plume.rayleigh:.3g}; wrote {folder / 'temperature.npz'} and {folder / 'truth.npz'}")
+    print("wrote", *files.simulate(**{name: value for name, value in options.items() if value is not None}))
 
 
 def _percentages(errors: dict[str, float]) -> str:

@@ -1,6 +1,7 @@
 """Turn Hydra overrides into checked settings."""
 
 import os
+import re
 import sys
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -18,24 +19,39 @@ from omegaconf.errors import OmegaConfBaseException
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.settings import Settings
 
-_PATH_KEYS = ("data.path", "run.dir")
+_PATH_KEYS = ("data.path", "prepare.mask", "run.dir")
 
 
-def configure(overrides: Sequence[str], config_dir: str | Path | None = None) -> Settings:
-    """Compose the settings. `config_dir` holds a user's own config groups and the modules that they name."""
+def configure(
+    overrides: Sequence[str], config_dir: str | Path | None = None, saved: dict[str, Any] | None = None
+) -> Settings:
+    """Compose the settings. `config_dir` holds a user's own config groups and the modules that they name.
+
+    `saved` are the settings of an earlier fit, to start from.
+    """
+    given = [*[f"--config-dir={config_dir}"] * bool(config_dir), *overrides]
+    overrides = [*overrides, *["case=mlp"] * (saved is not None)]
     paths = dict(filter(None, map(_plain_path, overrides)))
-    overrides = [override for override in overrides if not _plain_path(override)]
+    overrides = [_opened(override) for override in overrides if not _plain_path(override)]
     if config_dir is not None:
         folder = Path(config_dir).resolve()
         if not folder.is_dir():
             raise HiddenflowError(f"the config folder {config_dir} does not exist")
         sys.path.append(str(folder))
         overrides.append(f"hydra.searchpath=[{_literal(f'file://{folder}')}]")
-    with _one_line_errors(), initialize_config_module("hiddenflow.conf", version_base="1.3"):
-        composed = compose("config", overrides)
-        settings = cast(Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), composed)))
-    settings.data.path = paths.get("data.path", settings.data.path)
-    settings.run.dir = paths.get("run.dir", settings.run.dir)
+    with one_line_errors(), initialize_config_module("hiddenflow.conf", version_base="1.3"):
+        layers = [compose("config", overrides)]
+        if saved is not None:  # between the defaults and what the overrides name
+            OmegaConf.set_struct(layers[0], False)
+            keys = [parsed.key_or_group for parsed in OverridesParser.create().parse_overrides(overrides)]
+            layers += [OmegaConf.create(_escaped(saved)), OmegaConf.create()]
+            for key in set(keys) - {"case", "hydra.searchpath"}:
+                OmegaConf.update(layers[2], key, OmegaConf.select(layers[0], key))
+        settings = cast(Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), *layers)))
+    for key, path in paths.items():
+        group, name = key.split(".")
+        setattr(getattr(settings, group), name, path)
+    settings.given = given if saved is None else settings.given
     settings.check()
     return settings
 
@@ -47,7 +63,7 @@ def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
         if path := _plain_path(override):
             choices.append([f"{path[0]}={value}" for value in path[1].split(",")])
             continue
-        with _one_line_errors():
+        with one_line_errors():
             parsed = OverridesParser.create().parse_override(override)
             values = parsed.sweep_string_iterator() if parsed.is_sweep_override() else None
             choices.append([f"{parsed.get_key_element()}={value}" for value in values] if values else [override])
@@ -65,6 +81,20 @@ def as_overrides(values: Mapping[str, Any], prefix: str = "") -> list[str]:
             is_open_group = prefix in ("parameters.", "equations.")
             overrides.append(f"{'++' * is_open_group}{key}={_literal(value)}")
     return overrides
+
+
+def _opened(override: str) -> str:
+    """`data.columns` takes any key, which Hydra allows only behind `++`."""
+    return "++" * override.startswith("data.columns") + override
+
+
+def _escaped(value: Any) -> Any:
+    """Saved text stays text, and is not interpolated."""
+    if isinstance(value, dict):
+        return {key: _escaped(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(_escaped, value))
+    return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
 def _plain_path(override: str) -> tuple[str, str] | None:
@@ -86,7 +116,7 @@ def _literal(value: Any) -> str:
 
 
 @contextmanager
-def _one_line_errors() -> Iterator[None]:
+def one_line_errors() -> Iterator[None]:
     try:
         yield
     except MissingConfigException as error:

@@ -1,36 +1,46 @@
-"""A fit from start to finish: pose the problem, train, save and export."""
+"""A fit from start to finish: pose the problem, train, judge, save and export."""
 
+import copy
 import logging
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, nullcontext
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
-import torch
 
 from hiddenflow.configure import as_overrides, configure
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.measurements import Measurements, Record
 from hiddenflow.output.overview import draw_overview
 from hiddenflow.output.request import export
 from hiddenflow.problem import Problem, pose
-from hiddenflow.run.folders import LOGS, remove_old_run, run_folder
-from hiddenflow.run.gauge import fix_gauge
+from hiddenflow.run import folders
+from hiddenflow.run.assembly import finish, in_sequence
 from hiddenflow.run.result import Run
-from hiddenflow.run.storage import save
+from hiddenflow.run.sample import keep_sample
+from hiddenflow.run.storage import load, save, save_uncertainty
+from hiddenflow.scales import Scales
 from hiddenflow.settings import Settings
+from hiddenflow.training.campaign import Campaign
+from hiddenflow.training.checkpoints import Checkpoints, State
+from hiddenflow.training.interruption import Interrupted
 from hiddenflow.training.progress import Progress
-from hiddenflow.training.solver import Solver
+from hiddenflow.training.schedule import Budget
+from hiddenflow.training.team import Team
+from hiddenflow.training.windows import plan_windows
+from hiddenflow.trust.uncertainty import estimate_spread
+from hiddenflow.trust.verdict import judge_run, verdict_lines
 
 log = logging.getLogger(__name__)
 
-_MAX_TIMES = 10_000
-_SCATTERED_NODES = {2: 2**14, 3: 2**17}
-
 
 def fit(data: Any = None, *overrides: str, config_dir: str | Path | None = None, **settings: Any) -> Run:
-    """Fit a flow to `data`: a path or glob, a mapping of named arrays, or an xarray object.
+    """Fit a flow to `data`: a path, folder or glob, a mapping of named arrays, or an xarray object.
 
     Settings are the command line's, as strings (`"train.max_seconds=60"`) or as keywords
-    (`case="bos", train={"max_seconds": 60}`).
+    (`case="bos", train={"max_seconds": 60}`). Those under `data.` are strings, as `data` is taken.
     """
     if isinstance(data, str | Path | list):
         settings, data = {"data.path": data} | settings, None
@@ -38,59 +48,135 @@ def fit(data: Any = None, *overrides: str, config_dir: str | Path | None = None,
 
 
 def fit_settings(settings: Settings, data: Any = None) -> Run:
-    folder = run_folder(settings.run.dir, settings.run.overwrite)
-    problem = pose(settings, data)
-    log.info("\n".join(problem.describe()))
-    old_logs = list((folder / LOGS).glob("*"))
-    with torch.random.fork_rng(devices=[]):
-        solver = Solver(problem)
-        (folder / LOGS).mkdir(parents=True, exist_ok=settings.run.overwrite)  # fails if another fit got here first
-        with closing(Progress(folder / LOGS, settings.train.progress)) as progress:
-            for losses in solver.train():
-                learnt = {f"inferred/{name}": solver.coefficients()[name] for name in settings.infer}
-                progress.record(solver.stepper.steps, solver.schedule, losses, solver.misfits() | learnt)
-    run = finish(solver, folder)
-    run.metrics["history"] = progress.history
-    remove_old_run(folder, old_logs)
-    settings.run.dir = str(folder)
-    (folder / "config.yaml").write_text(settings.to_yaml(), encoding="utf-8")
-    save(run)
-    log.info("\n".join(_outcome(run, settings)))
-    draw_overview(run, folder / "overview.png")
-    if settings.export.enabled:
-        log.info("ParaView: %s", export(run, folder / "vtk"))
-    return run
+    folder = folders.run_folder(settings.run.dir, settings.run.overwrite)
+    with teamwork() as team:
+        folder = Path(team.from_leader(str(folder)))
+        problem = pose(settings, data)
+        log.info("\n".join(problem.describe()))
+        spans = plan_windows(problem, Budget(settings.train.max_seconds, settings.train.max_steps), team.size)
+        with folders.claimed(folder) if team.leads else nullcontext():
+            if team.leads:
+                folders.run_folder(str(folder), settings.run.overwrite)  # another fit may have got here first
+                folders.remove_checkpoints(folder)
+                old_logs = [path.name for path in (folder / folders.LOGS).glob("*")]
+                write_plan(folder, problem, spans, old_logs=old_logs)
+            return follow_plan(folder, problem, team)
 
 
-def finish(solver: Solver, folder: Path) -> Run:
-    """The run that the solver's network stands for, not yet saved."""
-    problem, coefficients = solver.problem, solver.coefficients()
-    metrics = solver.summary() | problem.scales.numbers(coefficients)
-    gauge = fix_gauge(problem, solver.network, coefficients)
-    times = problem.data.times
-    if len(times) > _MAX_TIMES:
-        times = np.linspace(times[0], times[-1], _MAX_TIMES)
-    return Run(
-        *(folder, problem.system, coefficients, problem.scales, problem.domain, solver.network, gauge),
-        *(list(problem.data.fields), times, _spacing(problem), metrics),
+@contextmanager
+def teamwork() -> Iterator[Team]:
+    """Only the leader speaks."""
+    team, level = Team.assemble(), log.level
+    log.setLevel(level if team.leads else logging.WARNING)
+    try:
+        yield team
+    finally:
+        log.setLevel(level)
+
+
+def write_plan(folder: Path, problem: Problem, spans: list[tuple[int, int]], **more: Any) -> None:
+    """All that `follow_plan` needs besides the data. Once this is written, the fit can be resumed."""
+    plan = {"settings": asdict(_portable(problem.settings, folder)), "scales": asdict(problem.scales), "spans": spans}
+    Checkpoints(folder / folders.CHECKPOINTS).write(
+        "plan", plan | {"fingerprint": fingerprint(problem.record, problem.data)} | more
     )
 
 
-def _spacing(problem: Problem) -> np.ndarray:
-    data, box = problem.data, problem.domain.box
-    if data.gridded:
-        return np.array([np.ptp(data.coords[axis]) / (len(data.coords[axis]) - 1) for axis in data.space])
-    dim = problem.domain.dim
-    return np.full(dim, (np.prod(box.upper - box.lower) / _SCATTERED_NODES[dim]) ** (1 / dim))
+def fingerprint(record: Record, data: Measurements) -> list[float]:
+    """Numbers that tell one data set from another, and survive rounding. `data` is the record's survey."""
+    arrays = [*(data.coords[axis] for axis in data.axes), *data.fields.values()]
+    samples = [np.nan_to_num(a.ravel()[:: 1 + a.size // 2**18] - np.nanmin(a)).astype(float) for a in arrays]
+    return [float(record.size), *(float(moment(each)) for each in samples for moment in (np.mean, np.std))]
+
+
+def follow_plan(folder: Path, problem: Problem, team: Team) -> Run:
+    """Train what is left to train, and write the run."""
+    team.from_leader("the plan is written")
+    checkpoints, train = Checkpoints(folder / folders.CHECKPOINTS), problem.settings.train
+    plan = checkpoints.read("plan")
+    problem = replace(problem, scales=Scales(**plan["scales"]))
+    spans = [(first, stop) for first, stop in plan["spans"]]
+    campaign = Campaign(problem, spans, Budget(train.max_seconds, train.max_steps), checkpoints, team=team)
+    try:
+        with closing(Progress(folder / folders.LOGS, train.progress)) if team.leads else nullcontext() as progress:
+            campaign.progress = progress
+            campaign.run()
+    except Interrupted:
+        if team.leads:
+            _save_interrupted(campaign, folder, plan)
+        raise
+    except HiddenflowError:
+        if team.leads and not campaign.results():
+            folders.remove_checkpoints(folder)
+        raise
+    team.from_leader("every window is trained")
+    run = _conclude(campaign, folder, plan) if team.leads else None
+    team.from_leader("the run is saved")
+    return run or load(folder)
+
+
+def _save_interrupted(campaign: Campaign, folder: Path, plan: State) -> None:
+    """A finished run in the folder stays until the new fit has finished."""
+    is_taken = (folder / "run.json").exists() and load(folder).metrics["ended_by"] != "interruption"
+    if campaign.results() and not is_taken:
+        _save(campaign, folder, plan)
+        log.info("The run so far is in %s.", folder)
+    log.info("To continue: hiddenflow resume %s", folder)
+
+
+def _save(campaign: Campaign, folder: Path, plan: State) -> Run:
+    run, problem = finish(campaign, folder), campaign.problem
+    if earlier := plan.get("earlier"):
+        run.metrics |= in_sequence([earlier, run.metrics])
+    times = problem.record.times
+    run.sample = keep_sample(problem.record, times[times <= run.times[-1]] if len(times) else times)
+    run.metrics |= {"fingerprint": plan["fingerprint"], "verdict": judge_run(run, problem)}
+    save(run, _portable(problem.settings, folder).to_yaml())
+    return run
+
+
+def _conclude(campaign: Campaign, folder: Path, plan: State) -> Run:
+    if len(campaign.results()) < len(campaign.spans):
+        raise HiddenflowError(f"the other ranks' windows are not in {folder}; the ranks need a shared file system")
+    run, settings = _save(campaign, folder, plan), campaign.problem.settings
+    folders.remove(*(folder / folders.LOGS / Path(name).name for name in plan.get("old_logs", []) if name.strip(".")))
+    log.info("\n".join(_outcome(run, settings)))
+    draw_overview(run, folder / "overview.png")
+    try:
+        if settings.uncertainty.enabled:
+            run.spread = estimate_spread(run, campaign.problem, settings.uncertainty.max_seconds)
+            save_uncertainty(run)
+        if settings.export.enabled:
+            log.info("ParaView: %s", export(run, folder / "vtk"))
+    except HiddenflowError:
+        folders.remove_checkpoints(folder)
+        raise
+    folders.remove_checkpoints(folder)
+    return run
+
+
+def _portable(settings: Settings, folder: Path) -> Settings:
+    """With absolute paths, so that the fit can be resumed from any directory."""
+
+    def absolute(path: Any) -> Any:
+        return (
+            list(map(absolute, path))
+            if isinstance(path, list)
+            else path and str(Path(str(path)).expanduser().absolute())
+        )
+
+    settings = copy.deepcopy(settings)
+    settings.run.dir = str(folder)
+    settings.data.path, settings.prepare.mask = absolute(settings.data.path), absolute(settings.prepare.mask)
+    for solid in settings.geometry.solids:
+        solid |= {"path": absolute(solid["path"])} if "path" in solid else {}
+    return settings
 
 
 def _outcome(run: Run, settings: Settings) -> list[str]:
     metrics = run.metrics
-    lines = [
-        f"{metrics['steps']} steps in {metrics['seconds']:.0f} s on {metrics['device']}, ended by {metrics['ended_by']}"
-    ]
-    for name in run.observed:
-        if (misfit := metrics.get(f"misfit_held_out/{name}")) is not None:
-            lines.append(f"{name}: RMS misfit {misfit:.3g} on held-out measurements")
-    lines += [f"inferred {name} = {run.coefficients[name]:.5g}" for name in settings.infer]
-    return [*lines, *run.gauge.description, f"run: {run.path}"]
+    windows = f" over {metrics['windows']} windows" * (metrics["windows"] > 1)
+    effort = f"{metrics['steps']} steps{windows} in {metrics['seconds']:.0f} s on {metrics['device']}"
+    learnt = [f"inferred {name} = {run.coefficients[name]:.5g}" for name in settings.infer]
+    ending = f"{effort}, ended by {metrics['ended_by']}"
+    return [ending, *learnt, *run.gauge.description, *verdict_lines(metrics["verdict"]), f"run: {run.path}"]

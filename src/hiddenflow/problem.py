@@ -6,23 +6,36 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
+from hiddenflow.fluids import properties
 from hiddenflow.geometry import Domain
-from hiddenflow.measurements import Measurements, read
-from hiddenflow.names import FLOW_FIELDS, in_order
+from hiddenflow.measurements import Measurements, Record
+from hiddenflow.names import FLOW_FIELDS, STRESSES, in_order
+from hiddenflow.physics.choice import choose_system
 from hiddenflow.physics.coefficients import coefficient_values
 from hiddenflow.physics.determinacy import check_fields, check_inferred
 from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import plain_name, to_tree
+from hiddenflow.preparation.pipeline import prepare
+from hiddenflow.preparation.regime import Regime
+from hiddenflow.preparation.summary import describe, summarise
+from hiddenflow.preparation.temperature import optical_needs
 from hiddenflow.region import build_domain
 from hiddenflow.scales import Scales, choose_scales
 from hiddenflow.settings import Settings
 
+AMBIENT_TOLERANCE = 0.08
+
 
 @dataclass
 class Problem:
+    """`data` is the part of `record` that is in memory: a survey of it, or one window."""
+
     settings: Settings
+    record: Record
     data: Measurements
+    summary: dict[str, Any]
     system: System
+    regime: Regime
     coefficients: dict[str, float]
     domain: Domain
     walls: np.ndarray
@@ -41,70 +54,93 @@ class Problem:
         """Whether T is known only up to a constant."""
         return "T" in self.hidden
 
+    def window(self, times: np.ndarray, limit: float) -> "Problem":
+        """The problem of the frames at `times`, with at most about `limit` samples and its own origin of time."""
+        offset = self.scales.offset | ({"t": float(times[0] + times[-1]) / 2} if len(times) else {})
+        return replace(self, data=self.record.select(times, limit), scales=replace(self.scales, offset=offset))
+
     def at_random_times(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Points in the network's units, at the given positions and at times within the record."""
+        """Points in the network's units, at the given positions and at times within the data."""
         if "t" in self.system.axes:
             times = self.data.times
             positions = np.column_stack([rng.uniform(times[0], times[-1], len(positions)), positions])
         return self.scales.to_network(self.system.axes, positions)
 
     def describe(self) -> list[str]:
-        scales = self.scales
-        found = f"L = {scales.length:.4g} m, U = {scales.velocity:.4g} m/s"
+        scales, units = self.scales, self.data.origin.units
+        found = f"L = {scales.length:.4g} {units['length']}, U = {scales.velocity:.4g} {units.get('velocity', 'm/s')}"
         found += f", dT = {scales.unit['T']:.4g} K" if "T" in scales.unit else ""
         numbers = "".join(f", {name} = {value:.4g}" for name, value in scales.numbers(self.coefficients).items())
-        equations = ", ".join(self.system.equations) or "none"
-        hidden = ", ".join(self.hidden) or "none"
-        return [*self.data.describe(), f"equations: {equations}; hidden fields: {hidden}", f"scales: {found}{numbers}"]
+        equations = f"equations: {', '.join(self.system.equations) or 'none'}"
+        hidden = f"hidden fields: {', '.join(self.hidden) or 'none'}"
+        return [*describe(self.summary), *self.regime.notes, f"{equations}; {hidden}", f"scales: {found}{numbers}"]
 
 
 def pose(settings: Settings, source: Any = None) -> Problem:
     """Read `source`, or else `data.path`, and refuse whatever cannot be fitted."""
-    data = _read(settings, source)
-    system = System.from_classes(settings.equations, len(data.space), "t" in data.coords)
-    if not system.equations:
-        system.fields = in_order(set(data.fields))
-    data = _observed_part(data, system, settings)
-    if not settings.data.steady and "t" not in data.coords:
-        unsteady = System.from_classes(settings.equations, len(data.space), time=True)
-        if ("t",) in unsteady.derivatives:
-            system = unsteady  # which check_fields refuses, as a snapshot
+    record = _read(settings, source)
+    survey = record.survey()
+    _check_read(survey, settings)
+    system, regime = choose_system(survey, record.times, settings)
+    record = record.map(lambda part: _observed_part(part, system, settings))
+    data = _observed_part(survey, system, settings)
     for name, residual in system.equations.items():
         plain_name(name), to_tree(residual)  # fail now if the run could not be saved
     coefficients = coefficient_values(system, settings)
     check_fields(system, data, coefficients)
     check_inferred(settings.infer, set(data.fields), coefficients)
+    summary = summarise(record, data)
+    _check_far_field(summary, coefficients, settings)
     domain, walls = build_domain(data, settings.geometry)
-    scales = choose_scales(data, domain.box, system, coefficients, settings.scales)
-    problem = Problem(settings, data, system, coefficients, domain, walls, scales)
+    given = settings.scales
+    if settings.train.method == "plain" and "T" in data.fields and "ambient" in coefficients and not given.temperature:
+        given = replace(given, temperature=abs(summary["hot_temperature"] - coefficients["ambient"]))
+    scales = choose_scales(data, record.times, domain.box, system, coefficients, given)
+    problem = Problem(settings, record, data, summary, system, regime, coefficients, domain, walls, scales)
     if len(walls) and not set(system.velocity) <= set(system.fields):
         raise HiddenflowError("geometry: no-slip walls need the velocity among the fitted fields")
     _check_anchor(problem)
     return problem
 
 
-def _read(settings: Settings, source: Any) -> Measurements:
+def _read(settings: Settings, source: Any) -> Record:
     if (source is None) == (settings.data.path is None):
         raise HiddenflowError("give the measurements once, as in data.path=temperature.npz")
     own_fields = System.from_classes(settings.equations, 2, time=True).fields
-    wanted = settings.data.fields or in_order({*FLOW_FIELDS, *own_fields})
-    data = read(settings.data.path if source is None else source, wanted, settings.data.dt)
+    wanted = settings.data.fields or in_order({*FLOW_FIELDS, *own_fields, *(STRESSES if settings.data.steady else ())})
+    return prepare(settings.data.path if source is None else source, wanted, settings)
+
+
+def _check_read(data: Measurements, settings: Settings) -> None:
+    label = settings.data.path or "the data"
+    if needs := optical_needs(data, properties(settings.fluid), settings.data.depth):
+        why = "; planar BOS is a sum along the line of sight, and holds only for a 2-D flow" * ("data.depth" in needs)
+        raise HiddenflowError(f"{label}: to get T from {', '.join(data.fields)}, set {' and '.join(needs)}{why}")
     if absent := set(settings.data.fields or []) - set(data.fields):
-        raise HiddenflowError(f"data.fields names {min(absent)}, which {settings.data.path or 'the data'} lacks")
-    return data.without_time() if settings.data.steady else data
+        raise HiddenflowError(f"data.fields names {min(absent)}, which {label} lacks")
 
 
 def _observed_part(data: Measurements, system: System, settings: Settings) -> Measurements:
     label = settings.data.path or "the data"
-    if "w" in data.fields and "z" not in data.coords and system.equations and np.nanmax(np.abs(data.fields["w"])):
-        raise HiddenflowError(f"{label} has w in a single plane; if the flow is 2-D, say so with data.fields=[u,v]")
+    if "w" in data.fields and "w" not in system.fields and not settings.data.planar:
+        raise HiddenflowError(f"{label} has w in a single plane; if the flow is 2-D, say so with data.planar=true")
     unused = [name for name in data.fields if name not in system.fields]
-    if len(unused) == len(data.fields) or (unused and settings.data.fields):
+    if len(unused) == len(data.fields) or set(unused) & set(settings.data.fields or ()):
         hint = "; case=bos uses temperature" if "T" in unused else ""
         raise HiddenflowError(f"{label} has {', '.join(unused)}, which these equations do not involve{hint}")
     fields = {name: data.fields[name] for name in system.fields if name in data.fields}
     std = {name: values for name, values in data.std.items() if name in fields}
-    return replace(data, fields=fields, std=std, ignored=(*data.ignored, *unused))
+    return replace(data, fields=fields, std=std).noting(ignored=(*data.origin.ignored, *unused))
+
+
+def _check_far_field(summary: dict[str, Any], coefficients: dict[str, float], settings: Settings) -> None:
+    """A preset's ambient must agree with the data. One that the user gave stands, and the verdict remarks on it."""
+    far, ambient = summary.get("far_field_temperature"), coefficients.get("ambient")
+    if far and ambient and abs(far - ambient) > AMBIENT_TOLERANCE and settings.fluid.ambient is None:
+        raise HiddenflowError(
+            f"the data's far field is at {far:.2f} K but the fluid's ambient is {ambient:.2f} K, and 0.1 K shifts the "
+            f"pressure by several percent: set fluid.temperature={far:.2f}, or state fluid.ambient"
+        )
 
 
 def _check_anchor(problem: Problem) -> None:

@@ -5,10 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.errors import HiddenflowError, naming
 from hiddenflow.geometry import Box, Cylinder, Domain, Mask, Mesh, Shape, cover_grid, cover_points
 from hiddenflow.measurements import Measurements, read
-from hiddenflow.measurements.sources import naming
 from hiddenflow.settings import GeometrySettings
 
 _POINTS_PER_WALL = 8192
@@ -17,12 +16,7 @@ _POINTS_PER_WALL = 8192
 def build_domain(data: Measurements, settings: GeometrySettings) -> tuple[Domain, np.ndarray]:
     """The domain, and positions at which the fluid is at rest."""
     rng = np.random.default_rng(0)
-    measured = data.measured()
-    if data.gridded:
-        ever = np.logical_or.reduce(measured) if "t" in data.coords else measured
-        covered = cover_grid([data.coords[axis] for axis in data.space], ever.T)
-    else:
-        covered = cover_points(np.stack([data.coords[axis][measured] for axis in data.space], axis=1))
+    covered = covered_region(data)
     box = _box(covered.bounds(len(data.space)), data.space, vars(settings.bounds))
     domain = Domain(box, covered if settings.region == "data" else box)
 
@@ -43,6 +37,13 @@ def build_domain(data: Measurements, settings: GeometrySettings) -> tuple[Domain
     if not all(map(len, walls)):
         raise HiddenflowError("geometry: a no-slip surface does not touch the fluid; check its position and units")
     return domain, np.concatenate([np.empty((0, domain.dim)), *walls])
+
+
+def covered_region(data: Measurements) -> Mask:
+    if not data.gridded:
+        return cover_points(np.stack([data.coords[axis][data.measured] for axis in data.space], axis=1))
+    ever = np.logical_or.reduce(data.measured) if "t" in data.coords else data.measured
+    return cover_grid([data.coords[axis] for axis in data.space], ever.T)
 
 
 def _box(extent: Box, space: list[str], bounds: dict[str, list[float] | None]) -> Box:

@@ -9,6 +9,7 @@ from hiddenflow.errors import HiddenflowError
 from hiddenflow.geometry import Box
 from hiddenflow.measurements import Measurements
 from hiddenflow.measurements.texture import apparent_speed
+from hiddenflow.names import STRESSES
 from hiddenflow.physics.coefficients import buoyancy_per_kelvin
 from hiddenflow.physics.system import System
 from hiddenflow.settings import ScaleSettings
@@ -47,9 +48,14 @@ class Scales:
 
 
 def choose_scales(
-    data: Measurements, box: Box, system: System, coefficients: dict[str, float], given: ScaleSettings
+    data: Measurements,
+    times: np.ndarray,
+    box: Box,
+    system: System,
+    coefficients: dict[str, float],
+    given: ScaleSettings,
 ) -> Scales:
-    """Scales from the data and the fluid, except those that are `given`."""
+    """Scales from the data and the fluid, except those that are `given`. `times` are the whole record's."""
     length = given.length or float(np.mean(box.upper - box.lower)) / 2
     samples = {name: _sample(values) for name, values in data.fields.items()}
     offset = {name: float(np.median(values)) for name, values in samples.items()}
@@ -70,7 +76,8 @@ def choose_scales(
         raise HiddenflowError("the data shows no motion to take a speed from; give a typical one as scales.velocity")
     speed = speed or 1.0
 
-    unit |= dict.fromkeys(system.velocity, variation or speed)
+    unit |= dict.fromkeys([*system.velocity, *data.velocity], variation or speed)
+    unit |= dict.fromkeys(set(STRESSES) & set(unit), max(unit.get(name, 0.0) for name in STRESSES))
     unit.setdefault("p", coefficients.get("rho", 1.0) * speed * variation)
     if buoyancy and "T" not in samples:
         offset["T"] = coefficients.get("ambient", 0.0)
@@ -81,18 +88,18 @@ def choose_scales(
     offset |= dict(zip(system.space, ((box.lower + box.upper) / 2).tolist(), strict=True))
     unit |= dict.fromkeys(system.space, length)
     if "t" in system.axes:
-        first, last = data.times[[0, -1]].tolist()
+        first, last = times[[0, -1]].tolist()
         offset["t"] = (first + last) / 2
-        unit["t"] = length / speed if ("t",) in system.derivatives else _frame_time(data, length / speed)
+        unit["t"] = length / speed if ("t",) in system.derivatives else _frame_time(times, length / speed)
     return Scales(length, speed, offset, unit)
 
 
-def _frame_time(data: Measurements, passage: float) -> float:
+def _frame_time(times: np.ndarray, passage: float) -> float:
     """A time unit where no equation ties time to speed, so that the data may be uncalibrated."""
-    if len(data.times) < 2:
+    if len(times) < 2:
         return passage
-    duration = float(np.ptp(data.times))
-    return float(np.clip(passage, min(4 * duration / (len(data.times) - 1), duration / 2), duration / 2))
+    duration = float(np.ptp(times))
+    return float(np.clip(passage, min(4 * duration / (len(times) - 1), duration / 2), duration / 2))
 
 
 def _sample(values: np.ndarray) -> np.ndarray:

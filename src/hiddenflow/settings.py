@@ -1,7 +1,7 @@
 """The types and limits of every setting. Their defaults are in conf/."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import yaml
@@ -10,20 +10,64 @@ from hiddenflow.errors import HiddenflowError
 
 
 @dataclass
+class UnitSettings:
+    length: str | None = None
+    time: str | None = None
+    velocity: str | None = None
+    pressure: str | None = None
+    temperature: str | None = None
+    density: str | None = None
+
+
+@dataclass
 class DataSettings:
-    path: Any
-    fields: list[str] | None
-    steady: bool
-    dt: float | None
+    """What a reader may be told. These have defaults here too, so that data can be read without a case."""
+
+    path: Any = None
+    fields: list[str] | None = None
+    columns: dict[str, str | None] = field(default_factory=dict)
+    units: UnitSettings = field(default_factory=UnitSettings)
+    dt: float | None = None
+    pulse: float | None = None
+    pixel: float | None = None
+    y_axis: str | None = None
+    flip_v: bool = False
+    depth: float | None = None
+    steady: bool = False
+    laminar: bool = False
+    planar: bool | None = None
+    approximate_pressure: bool = False
+
+
+@dataclass
+class Crop:
+    t: list[float] | None
+    x: list[float] | None
+    y: list[float] | None
+    z: list[float] | None
+
+
+@dataclass
+class PrepareSettings:
+    crop: Crop
+    every_frame: int
+    every_node: int
+    mask: str | None
+    polygons: list[Any]
+    reject_outliers: bool
 
 
 @dataclass
 class FluidSettings:
+    substance: str | None
+    temperature: float | None
     nu: float | None
     rho: float | None
     alpha: float | None
     beta: float | None
     ambient: float | None
+    heat_capacity: float | None
+    gladstone_dale: float | None
     gravity: list[float]
 
 
@@ -61,6 +105,7 @@ class ModelSettings:
     width: int | None
     activation: str
     init: str
+    frequency: float | None
 
 
 @dataclass
@@ -72,12 +117,21 @@ class TrainSettings:
     device: str
     compile: Any
     progress: bool
+    checkpoint_seconds: float
+    windows: int | None
+    diagnose: bool
     method: str
     data_weight: float | None
     optimizer: str
     learning_rate: float | None
     schedule: str
     batch: int | None
+
+
+@dataclass
+class UncertaintySettings:
+    enabled: bool
+    max_seconds: float | None
 
 
 @dataclass
@@ -97,14 +151,17 @@ class Settings:
     parameters: dict[str, float]
     infer: list[str]
     data: DataSettings
+    prepare: PrepareSettings
     fluid: FluidSettings
     geometry: GeometrySettings
     scales: ScaleSettings
     anchor: AnchorSettings
     model: ModelSettings
     train: TrainSettings
+    uncertainty: UncertaintySettings
     export: ExportSettings
     run: RunSettings
+    given: list[str] = field(default_factory=list)  # the overrides that made these settings
 
     def to_yaml(self) -> str:
         return yaml.safe_dump(asdict(self), sort_keys=False, allow_unicode=True)
@@ -130,18 +187,24 @@ class Settings:
             raise HiddenflowError(f"fluid.gravity needs 2 or 3 components, as in [0,-9.8], not {self.fluid.gravity}")
         if not 0 <= self.train.seed < 2**63:
             raise HiddenflowError(f"train.seed must be a whole number from 0, not {self.train.seed}")
+        if self.fluid.temperature and not self.fluid.substance:
+            raise HiddenflowError("fluid.temperature sets the properties of fluid=air or fluid=water; choose one")
         if (self.anchor.at is None) != (self.anchor.T is None):
             raise HiddenflowError("anchor.at and anchor.T go together: a probe's position and its mean temperature")
 
 
 _POSITIVE = (
     *("data.dt", "fluid.nu", "fluid.rho", "fluid.alpha", "scales.length", "scales.velocity", "scales.temperature"),
-    *("model.layers", "model.width", "train.max_seconds", "train.max_steps", "train.max_epochs"),
-    *("train.data_weight", "train.learning_rate", "train.batch"),
+    *("model.layers", "model.width", "model.frequency", "train.max_seconds", "train.max_steps", "train.max_epochs"),
+    *("train.data_weight", "train.learning_rate", "train.batch", "train.checkpoint_seconds", "train.windows"),
+    *("data.pulse", "data.pixel", "data.depth", "prepare.every_frame", "prepare.every_node"),
+    *("fluid.temperature", "fluid.heat_capacity", "fluid.gladstone_dale", "uncertainty.max_seconds"),
 )
 _CHOICES: dict[str, tuple[Any, ...]] = {
+    "data.y_axis": ("up", "down", None),
+    "fluid.substance": ("air", "water", None),
     "geometry.region": ("data", "box"),
-    "model.activation": ("sin", "tanh"),
+    "model.activation": ("sin", "tanh", "relu", "leaky_relu"),
     "model.init": ("waves", "xavier"),
     "train.device": ("auto", "cpu", "cuda"),
     "train.compile": ("auto", True, False),

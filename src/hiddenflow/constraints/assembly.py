@@ -38,12 +38,18 @@ class Samples:
 
 @dataclass
 class Assembly:
-    """The loss, its term for the measurements, and samples that the fit is and is not given."""
+    """The loss, its term for the measurements, and samples that the fit is and is not given.
+
+    `in_held_frame` marks the held-out samples whose whole frame is held out, and `robust` the fields whose outliers
+    are left to the loss.
+    """
 
     objective: Objective
     measured: PointwiseConstraint
     seen: Samples
     held_out: Samples
+    in_held_frame: np.ndarray
+    robust: np.ndarray
 
 
 def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> Assembly:
@@ -54,12 +60,14 @@ def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> 
     frames = _usable_frames(problem, rng) if automatic else {}
     interest = {name: _interest(each) for name, each in frames.items()}
     value_batch = _multiple_of_16(batch * DATA_SHARE) if automatic else batch
-    measured, seen, held_out = _measurements(problem, frames, interest, value_batch, pool, rng)
+    measured, seen, held_out, in_held_frame = _measurements(problem, frames, interest, value_batch, pool, rng)
+    is_robust = automatic and problem.settings.prepare.reject_outliers
+    checks = (seen, held_out, in_held_frame, np.array([is_robust and name in VELOCITY for name in problem.data.fields]))
     on_values: list[Constraint] = [measured]
     if len(problem.walls):
         on_values.append(_no_slip(problem, _multiple_of_16(value_batch / 4), rng))
     if not system.equations:
-        return Assembly(Objective(network, on_values, None, []), measured, seen, held_out)
+        return Assembly(Objective(network, on_values, None, []), measured, *checks)
 
     channels = Channels.for_system(system)
     residuals = Residuals(system, problem.scales, problem.coefficients, channels, tuple(problem.settings.infer))
@@ -76,16 +84,20 @@ def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> 
     if problem.needs_anchor:
         column = system.fields.index("T")
         on_values.append(AmbientConstraint("ambient", column, points, weights.AMBIENT, _multiple_of_16(batch / 4)))
-    return Assembly(Objective(network, on_values, interior, paths), measured, seen, held_out)
+    return Assembly(Objective(network, on_values, interior, paths), measured, *checks)
 
 
-def _usable_frames(problem: Problem, rng: np.random.Generator) -> dict[str, Frames]:
+def follows_paths(problem: Problem) -> list[str]:
     """The measured, transported scalars that fill enough of a grid to be followed along paths."""
     data = problem.data
     if not data.gridded or min(len(data.coords[axis]) for axis in data.space) < MIN_NODES:
-        return {}
+        return []
     names = [name for name in problem.system.transported() if name in data.fields]
-    frames = {name: prepare_frames(problem, name, rng) for name in names if np.isnan(data.fields[name]).mean() < 0.9}
+    return [name for name in names if np.isnan(data.fields[name]).mean() < 0.9]
+
+
+def _usable_frames(problem: Problem, rng: np.random.Generator) -> dict[str, Frames]:
+    frames = {name: prepare_frames(problem, name, rng) for name in follows_paths(problem)}
     return {name: each for name, each in frames.items() if np.isfinite(each.steepness).mean() > _MIN_USABLE_SHARE}
 
 
@@ -104,10 +116,10 @@ def _measurements(
     batch: int,
     pool: int,
     rng: np.random.Generator,
-) -> tuple[PointwiseConstraint, Samples, Samples]:
+) -> tuple[PointwiseConstraint, Samples, Samples, np.ndarray]:
     data, scales, train = problem.data, problem.scales, problem.settings.train
     names = list(data.fields)
-    frequency = data.measured().ravel()
+    frequency = data.measured.ravel()
     if interest:
         index = resample(frequency * sum(interest.values()).ravel(), pool, rng)  # type: ignore[union-attr]
     else:
@@ -117,12 +129,12 @@ def _measurements(
     if not len(index):
         raise HiddenflowError("no measurement lies in the fluid; check geometry.bounds and geometry.solids")
     points = scales.to_network(data.axes, data.points(index))
-    targets = scales.to_network(names, np.stack([data.fields[name].ravel()[index] for name in names], axis=1))
+    targets = scales.to_network(names, data.values(index))
     variances = np.zeros_like(targets)
     for name, std in data.std.items():
         variances[:, names.index(name)] = (std.ravel()[index] / scales.unit[name]) ** 2
 
-    held = hold_out(data, index, rng) if train.method == "auto" else np.zeros(len(index), bool)
+    held, in_held_frame = hold_out(data, index, rng) if train.method == "auto" else np.zeros((2, len(index)), bool)
     constraint = PointwiseConstraint(
         [f"data_{name}" for name in names],
         [problem.system.fields.index(name) for name in names],
@@ -137,7 +149,7 @@ def _measurements(
     seen, held_out = (
         Samples(points[rows][:_CHECKED_SAMPLES], targets[rows][:_CHECKED_SAMPLES]) for rows in (~held, held)
     )
-    return constraint, seen, held_out
+    return constraint, seen, held_out, in_held_frame[held][:_CHECKED_SAMPLES]
 
 
 def _no_slip(problem: Problem, batch: int, rng: np.random.Generator) -> PointwiseConstraint:

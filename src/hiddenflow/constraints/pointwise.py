@@ -12,13 +12,14 @@ class PointwiseConstraint(Constraint):
 
     A sample's weight is 1 / (tolerance + noise_gain * variance). Its variance is the larger of the one given with it
     and `noise[0] + noise[1] * (value - zero)**2`: `noise` is for a trainer to estimate, and `zero` is the value at
-    which proportional noise vanishes.
+    which proportional noise vanishes. A misfit beyond `outlier`, which a trainer may also set, counts ever less.
     """
 
     tolerance: Tensor
     noise_gain: Tensor
     noise: Tensor
     zero: Tensor
+    outlier: Tensor
 
     def __init__(
         self,
@@ -38,12 +39,14 @@ class PointwiseConstraint(Constraint):
         super().__init__(names, np.concatenate(rows, axis=1, dtype=np.float32), batch)
         self.columns = columns
         self.hold(tolerance=tolerance, noise_gain=noise_gain, noise=np.zeros((2, len(names))), zero=zero)
+        self.hold(outlier=np.full(len(names), np.inf))
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
         targets, share, given = rows[:, -3 * len(self.columns) :].chunk(3, dim=1)
         values = torch.stack([jets[0, :, column] for column in self.columns], dim=1)
         variance = torch.maximum(given, self.noise[0] + self.noise[1] * (values.detach() - self.zero) ** 2)
-        return (share * (values - targets) ** 2 / (self.tolerance + self.noise_gain * variance)).mean(dim=0)
+        trust = 1 / (1 + ((values.detach() - targets) / self.outlier) ** 2)
+        return (share * trust * (values - targets) ** 2 / (self.tolerance + self.noise_gain * variance)).mean(dim=0)
 
 
 class AmbientConstraint(Constraint):

@@ -8,13 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from hiddenflow.constraints.frames import Frames
-from hiddenflow.names import VELOCITY
+from hiddenflow.names import STRESSES, VELOCITY
 from hiddenflow.problem import Problem
 
 FLOW_TOLERANCE = 0.01
 CONTINUITY = 2.0
 AMBIENT = 1e-3
 NOISE_SAMPLES = 1e5  # with this many samples, noise lowers a weight to the reciprocal of its variance
+APPROXIMATE_MOMENTUM = 0.1  # enough to give a pressure, and too little to bend the measured velocity
+_OF_FLOW = (*VELOCITY, "p", *STRESSES)
 _MAX_NOISE_GAIN = 40.0
 _SCALAR_NOISE_SHARE = 0.1
 
@@ -33,7 +35,7 @@ ONLY_CLUE = ScalarWeights(1e-4, 300.0)
 def tolerance(problem: Problem, name: str, frames: dict[str, Frames]) -> float:
     if _is_fixed(problem):
         return 1 / (problem.settings.train.data_weight or 1)
-    return FLOW_TOLERANCE if name in (*VELOCITY, "p") else _of_scalar(problem, name, frames).tolerance
+    return FLOW_TOLERANCE if name in _OF_FLOW else _of_scalar(problem, name, frames).tolerance
 
 
 def noise_gain(problem: Problem, name: str) -> float:
@@ -41,7 +43,7 @@ def noise_gain(problem: Problem, name: str) -> float:
     if _is_fixed(problem):
         return 0.0
     gain = min(_MAX_NOISE_GAIN, NOISE_SAMPLES / int(np.isfinite(problem.data.fields[name]).sum()))
-    return gain if name in (*VELOCITY, "p") else gain * _SCALAR_NOISE_SHARE
+    return gain if name in _OF_FLOW else gain * _SCALAR_NOISE_SHARE
 
 
 def of_equations(problem: Problem, frames: dict[str, Frames]) -> list[float]:
@@ -50,7 +52,8 @@ def of_equations(problem: Problem, frames: dict[str, Frames]) -> list[float]:
         transported = problem.system.transported().items()
         chosen = {equation: _of_scalar(problem, name, frames).transport for name, (equation, _) in transported}
         chosen["continuity"] = CONTINUITY
-    return [chosen.get(name, 1.0) for name in problem.system.equations]
+    usual = APPROXIMATE_MOMENTUM if problem.regime.approximate_pressure else 1.0
+    return [chosen.get(name, usual) for name in problem.system.equations]
 
 
 def _of_scalar(problem: Problem, name: str, frames: dict[str, Frames]) -> ScalarWeights:

@@ -1,80 +1,89 @@
-"""Make `Measurements` from named arrays, in whichever layout they come."""
+"""Make `Measurements` from arrays under the standard names, in whichever layout they come."""
 
 import math
 from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements.container import GRID_ORDER, Measurements
-from hiddenflow.names import AXES
+from hiddenflow.measurements.container import Measurements
+from hiddenflow.names import AXES, GRID_ORDER
 
-_MIN_LATTICE_FILL = 0.5
+Arrays = dict[str, np.ndarray]
 MAX_SAMPLES = 2**27
+_MIN_LATTICE_FILL = 0.5
 
 
-def from_arrays(arrays: Mapping[str, np.ndarray], wanted: Collection[str]) -> Measurements:
-    """Take the coordinates, the `wanted` fields and their `<field>_std` from `arrays`."""
-    known = [*AXES, *wanted, *(f"{name}_std" for name in wanted)]
-    found: dict[str, np.ndarray] = {}
-    ignored = []
-    for key in arrays:
-        name = _known_name(str(key), known)
-        if name is None:
-            ignored.append(str(key))
-        elif name in found:
-            raise HiddenflowError(f"two names mean {name}")
-        else:
-            found[name] = _numbers(name, arrays[key])
-    if {"T", "X"} <= set(arrays) and "t" not in arrays and set(found) - {*AXES, "T", "T_std"}:
-        raise HiddenflowError("T among capitals could be time or temperature; write time as t, or X and Y as x and y")
-    coords = {name: found.pop(name).astype(float) for name in GRID_ORDER if name in found}
-    if not {"x", "y"} <= set(coords):
-        raise HiddenflowError(f"coordinates x and y are needed, but the names are {', '.join(map(str, arrays))}")
-    if not set(found) & set(wanted):
-        raise HiddenflowError(f"none of the fields {', '.join(wanted)} is among {', '.join(map(str, arrays))}")
+def from_arrays(arrays: Mapping[str, np.ndarray]) -> Measurements:
+    """Coordinates, fields and `<field>_std`, as an ascending grid where the points form one, else as flat columns."""
+    found = dict(arrays)
+    coords = {name: np.asarray(found.pop(name), float) for name in GRID_ORDER if name in found}
     if len({values.shape for values in found.values()}) > 1:
         shapes = ", ".join(f"{name} {values.shape}" for name, values in found.items())
         raise HiddenflowError(f"the fields differ in shape: {shapes}")
     coords, found = _arrange(coords, found)
-    std = {name.removesuffix("_std"): found.pop(name) for name in list(found) if name not in wanted}
+    std = {name.removesuffix("_std"): found.pop(name) for name in list(found) if name.endswith("_std")}
     for name, values in std.items():
         if name not in found or not (values[np.isfinite(found[name])] > 0).all():
             raise HiddenflowError(f"{name}_std must be positive wherever {name} is measured")
-    return Measurements(coords, found, std, tuple(ignored))
+    return Measurements(coords, found, std)
 
 
-def _known_name(key: str, known: list[str]) -> str | None:
-    """Letter case is free, except that t is time and T is temperature."""
-    if key in known or key in ("t", "T"):
-        return key if key in known else None
-    return next((name for name in known if name.lower() == key.lower()), None)
+def to_arrays(measurements: Measurements, flat: bool) -> Arrays:
+    """The inverse of `from_arrays`; `flat` gives columns even for a grid."""
+    fields = measurements.fields | {f"{name}_std": values for name, values in measurements.std.items()}
+    if not flat:
+        return measurements.coords | fields
+    points = measurements.points(np.arange(measurements.size))
+    return dict(zip(measurements.axes, points.T, strict=True)) | {name: v.ravel() for name, v in fields.items()}
 
 
-def _numbers(name: str, values: np.ndarray) -> np.ndarray:
+def join(parts: list[Measurements]) -> Measurements:
+    """Parts that have times and the same fields, as one."""
+    first = parts[0]
+    if len(parts) == 1:
+        return first
+    one_grid = all(same_grid(part, first) for part in parts)
+    arrays = [to_arrays(part, flat=not one_grid) for part in parts]
+    joined = {
+        name: values if one_grid and name in first.space else np.concatenate([each[name] for each in arrays])
+        for name, values in arrays[0].items()
+    }
+    counts = {name: sum(getattr(part.origin, name) for part in parts) for name in ("flagged", "rejected")}
+    return replace(from_arrays(joined), origin=first.origin).noting(**counts)
+
+
+def same_grid(one: Measurements, other: Measurements) -> bool:
+    return one.gridded and other.gridded and all(np.array_equal(one.coords[x], other.coords[x]) for x in one.space)
+
+
+def as_numbers(name: str, values: Any) -> np.ndarray:
+    """Floating-point values, with NaN for masked ones. Dates and durations are in seconds."""
+    if values.size > MAX_SAMPLES:
+        raise HiddenflowError(f"{name} has {values.size:,} values in one piece, and the limit is {MAX_SAMPLES:,}")
     values = np.asanyarray(values)
+    if name == "t" and values.dtype.kind in "mM":
+        since = values - np.datetime64(0, "s") if values.dtype.kind == "M" else values
+        values = since / np.timedelta64(1, "s")
     if values.dtype.kind in "cmM":
         raise HiddenflowError(f"{name} must hold real numbers, not {values.dtype}")
-    if values.size > MAX_SAMPLES:
-        raise HiddenflowError(f"{name} has {values.size:,} values and the limit is {MAX_SAMPLES:,}; fit fewer frames")
     try:
         numbers = np.ma.filled(values if values.dtype.kind == "f" else values.astype(float), np.nan)
     except (TypeError, ValueError) as error:
         raise HiddenflowError(f"{name} must hold numbers: {error}") from error
     if not numbers.size:
         raise HiddenflowError(f"{name} is empty")
-    if np.isinf(numbers).any():
-        raise HiddenflowError(f"{name} has infinite values; NaN marks what was not measured")
-    if name in AXES and np.isnan(numbers).any():
-        raise HiddenflowError(f"the coordinate {name} is missing at entry {np.isnan(numbers).argmax() + 1}")
-    return numbers.astype(np.promote_types(numbers.dtype, np.float32), copy=False)
-
-
-Arrays = dict[str, np.ndarray]
+    if not np.isfinite(numbers).all():
+        if np.isinf(numbers).any():
+            raise HiddenflowError(f"{name} has infinite values; NaN marks what was not measured")
+        if name in (*AXES, "frame"):
+            raise HiddenflowError(f"the coordinate {name} is missing at entry {np.isnan(numbers).argmax() + 1}")
+    return numbers.astype(np.promote_types(numbers.dtype, np.float32).newbyteorder("="), copy=False)
 
 
 def _arrange(coords: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
-    """An ascending grid where the points form one, else flat columns."""
     shape = next(iter(fields.values())).shape
     lengths = [axis.size for axis in coords.values()]
     if all(axis.ndim <= 1 for axis in coords.values()) and _squeezed(shape) == _squeezed(lengths):
@@ -91,7 +100,8 @@ def _arrange(coords: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
                 f"fields shaped {shape} do not match {sizes}; a gridded field is shaped ({', '.join(coords)})"
             )
         columns[name] = np.broadcast_to(axis, shape).ravel()
-    return _onto_lattice(columns, {name: values.ravel() for name, values in fields.items()})
+    flat = {name: values.ravel() for name, values in fields.items()}
+    return _as_raster(columns, flat) or _onto_lattice(columns, flat)
 
 
 def _squeezed(shape: Collection[int]) -> list[int]:
@@ -100,13 +110,31 @@ def _squeezed(shape: Collection[int]) -> list[int]:
 
 def _ascending(axes: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
     for dimension, (name, axis) in enumerate(axes.items()):
-        if (np.diff(axis) > 0).all():
+        if (axis[1:] > axis[:-1]).all():
             continue
         axes[name], order = np.unique(axis, return_index=True)
         if len(order) < len(axis):
             raise HiddenflowError(f"the axis {name} repeats a value")
         fields = {key: values.take(order, dimension) for key, values in fields.items()}
     return axes, fields
+
+
+def _as_raster(columns: Arrays, fields: Arrays) -> tuple[Arrays, Arrays] | None:
+    """The grid of rows that run through it in nested loops, found without sorting."""
+    count = len(columns["x"])
+    strides = {name: int(np.argmax(column != column[0])) or count for name, column in columns.items()}
+    nesting = sorted(columns, key=lambda name: -strides[name])
+    periods = dict(zip(nesting, [count, *(strides[name] for name in nesting)], strict=False))
+    shape = [periods[name] // strides[name] for name in nesting]
+    if math.prod(shape) != count:
+        return None
+    axes = {name: column[: periods[name] : strides[name]].copy() for name, column in columns.items()}
+    for name, axis in axes.items():
+        is_repeated = (columns[name].reshape(-1, len(axis), strides[name]) == axis[:, None]).all()
+        if not is_repeated or len(np.unique(axis)) < len(axis):
+            return None
+    order = [nesting.index(name) for name in columns]
+    return _ascending(axes, {name: values.reshape(shape).transpose(order) for name, values in fields.items()})
 
 
 def _onto_lattice(columns: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
@@ -122,12 +150,3 @@ def _onto_lattice(columns: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
     for name, values in fields.items():
         grids[name].flat[index] = values
     return axes, grids
-
-
-def to_arrays(measurements: Measurements, flat: bool) -> Arrays:
-    """The inverse of `from_arrays`; `flat` gives columns even for a grid."""
-    fields = measurements.fields | {f"{name}_std": values for name, values in measurements.std.items()}
-    if not flat:
-        return measurements.coords | fields
-    points = measurements.points(np.arange(math.prod(measurements.shape)))
-    return dict(zip(measurements.axes, points.T, strict=True)) | {name: v.ravel() for name, v in fields.items()}

@@ -1,17 +1,40 @@
 """The one type that carries measurements, whatever file they came from."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
-from hiddenflow.names import AXES, SPACE
+from hiddenflow.names import AXES, GRID_ORDER, SI, SPACE, VELOCITY
 
-GRID_ORDER = ("t", "z", "y", "x")
+
+@dataclass(frozen=True)
+class Provenance:
+    """How the data was understood.
+
+    `units` has each quantity's unit: SI where it could be converted, else the file's own, or empty if none is known.
+    `needs` names the setting that would convert a quantity, and under `y_axis` the one that says which way y points.
+    `flagged` counts the values that the file marks as bad, and `rejected` the spurious vectors.
+    `counts_frames` says that the times come from frame numbers.
+    """
+
+    format: str = "arrays"
+    units: dict[str, str] = field(default_factory=lambda: dict(SI))
+    needs: dict[str, str] = field(default_factory=dict)
+    is_plain: bool = True
+    y_axis: str = "as given"
+    pulse: float | None = None
+    ignored: tuple[str, ...] = ()
+    flagged: int = 0
+    counts_frames: bool = False
+    rejected: int = 0
+    remarks: tuple[str, ...] = ()
 
 
 @dataclass
 class Measurements:
-    """Fields at points, in the user's units; NaN is a value that was not measured.
+    """Fields at points; NaN is a value that was not measured.
 
     Gridded: `coords` are ascending 1-D axes and each field is shaped ([t,] [z,] y, x).
     Scattered: `coords` and fields are columns of one length.
@@ -21,11 +44,15 @@ class Measurements:
     coords: dict[str, np.ndarray]
     fields: dict[str, np.ndarray]
     std: dict[str, np.ndarray] = field(default_factory=dict)
-    ignored: tuple[str, ...] = ()
+    origin: Provenance = field(default_factory=Provenance)
 
     @property
     def shape(self) -> tuple[int, ...]:
         return next(iter(self.fields.values())).shape
+
+    @property
+    def size(self) -> int:
+        return next(iter(self.fields.values())).size
 
     @property
     def gridded(self) -> bool:
@@ -46,10 +73,21 @@ class Measurements:
         return [name for name in GRID_ORDER if name in self.coords]
 
     @property
+    def velocity(self) -> list[str]:
+        """The measured components."""
+        return [name for name in VELOCITY if name in self.fields]
+
+    @property
+    def has_velocity(self) -> bool:
+        """Whether there is a component along every axis."""
+        return set(VELOCITY[: len(self.space)]) <= set(self.fields)
+
+    @cached_property
     def times(self) -> np.ndarray:
         """The distinct times; empty without a time axis."""
         return np.unique(self.coords.get("t", []))
 
+    @cached_property
     def measured(self) -> np.ndarray:
         """Where any field has a value."""
         return np.logical_or.reduce([np.isfinite(values) for values in self.fields.values()])
@@ -61,27 +99,34 @@ class Measurements:
         along = dict(zip(self.grid_axes, np.unravel_index(index, self.shape), strict=True))
         return np.stack([self.coords[name][along[name]] for name in self.axes], axis=1)
 
-    def without_time(self) -> "Measurements":
-        """The same samples as repeated measurements of a steady flow; a grid's frames are averaged."""
-        coords = {name: values for name, values in self.coords.items() if name != "t"}
-        if not self.gridded or "t" not in self.coords:
-            return replace(self, coords=coords)
-        fields, std = {}, {}
-        for name, values in self.fields.items():
-            fields[name] = np.ma.masked_invalid(values).mean(axis=0, dtype=float).filled(np.nan)
-            if name in self.std:
-                variances = np.ma.masked_where(np.isnan(values), self.std[name] ** 2)
-                std[name] = np.sqrt(variances.mean(axis=0) / variances.count(axis=0)).filled(np.nan)
-        return replace(self, coords=coords, fields=fields, std=std)
+    def values(self, index: np.ndarray) -> np.ndarray:
+        """The fields at the flat indices `index`, one column each."""
+        where = np.unravel_index(index, self.shape)
+        return np.stack([values[where] for values in self.fields.values()], axis=1)
 
-    def describe(self) -> list[str]:
-        layout = f"grid {' x '.join(map(str, self.shape))}" if self.gridded else f"{self.shape[0]} scattered points"
-        lines = [f"{len(self.space)}-D, {layout}; taken as SI units, with the axes as given"]
-        for name in self.axes:
-            axis = self.coords[name]
-            unit = "s" if name == "t" else "m"
-            lines.append(f"{name}: {axis.min():.6g} to {axis.max():.6g} {unit}, {len(np.unique(axis))} values")
-        for name, values in self.fields.items():
-            extent = f"{np.nanmin(values):.6g} to {np.nanmax(values):.6g}"
-            lines.append(f"{name}: {extent}, {np.isnan(values).mean():.1%} not measured")
-        return lines + [f"ignored: {', '.join(self.ignored)}"] * bool(self.ignored)
+    def take(self, axis: str, index: slice | np.ndarray) -> "Measurements":
+        """The nodes `index` along one axis of a grid, or the rows `index` of scattered data."""
+        before = (slice(None),) * (self.grid_axes.index(axis) if self.gridded else 0)
+        coords = {name: a[index] if name == axis or not self.gridded else a for name, a in self.coords.items()}
+        return replace(self.apply(lambda values: values[*before, index]), coords=coords)
+
+    def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> "Measurements":
+        """With `change` made to each field and each standard deviation."""
+        fields, std = ({name: change(values) for name, values in group.items()} for group in (self.fields, self.std))
+        return replace(self, fields=fields, std=std)
+
+    def without(self, bad: np.ndarray) -> "Measurements":
+        """With NaN wherever `bad`, which broadcasts against the fields."""
+        return self.apply(lambda values: np.where(bad, np.nan, values)) if bad.any() else self
+
+    def at_time(self, time: float) -> "Measurements":
+        """One frame, with `time` for whatever time it had."""
+        coords = self.coords | {"t": np.full(1 if self.gridded else self.size, float(time))}
+        timed = self.apply(lambda values: values[None]) if self.gridded and "t" not in self.coords else self
+        return replace(timed, coords=coords)
+
+    def noting(self, **changes: object) -> "Measurements":
+        return replace(self, origin=replace(self.origin, **changes))  # type: ignore[arg-type]
+
+    def remarking(self, remark: str) -> "Measurements":
+        return self.noting(remarks=(*self.origin.remarks, remark))

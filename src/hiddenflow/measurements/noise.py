@@ -52,12 +52,15 @@ def denoised_twins(frames: np.ndarray, spectrum: np.ndarray, rng: np.random.Gene
 
     With noise n and fresh noise z of the same spectrum, n + z and n - z are uncorrelated.
     """
-    shaping = spectrum
-    for axis, size in enumerate(frames.shape[1:]):
-        shaping = shaping.take(np.rint(np.arange(size) * spectrum.shape[axis] / size).astype(int), axis, mode="clip")
-    modes = (shaping * rng.standard_normal(frames.shape, np.float32)).astype(np.float32)
-    fresh = fft.idctn(modes, axes=range(1, frames.ndim), norm="ortho")
+    fresh = fresh_noise(frames.shape, spectrum, rng)
     return [denoise(frames + sign * fresh, np.sqrt(2) * spectrum, rng) for sign in (1, -1)]
+
+
+def fresh_noise(shape: tuple[int, ...], spectrum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    shaping = spectrum.astype(np.float32)
+    for axis, size in enumerate(shape[1:]):
+        shaping = shaping.take(np.rint(np.arange(size) * spectrum.shape[axis] / size).astype(int), axis, mode="clip")
+    return fft.idctn(shaping * rng.standard_normal(shape, np.float32), axes=range(1, len(shape)), norm="ortho")
 
 
 def denoise(frames: np.ndarray, spectrum: np.ndarray, rng: np.random.Generator) -> np.ndarray:

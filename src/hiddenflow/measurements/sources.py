@@ -1,138 +1,192 @@
-"""Read measurements from files, globs, arrays or xarray, and join the frames."""
+"""Open files, folders, globs or arrays as one record."""
 
-import glob
 import os
-import re
-import zipfile
-import zlib
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements.arrays import from_arrays, to_arrays
-from hiddenflow.measurements.container import GRID_ORDER, Measurements
-from hiddenflow.measurements.tables import read_table
+from hiddenflow.errors import HiddenflowError, naming
+from hiddenflow.measurements.arrays import from_arrays, join, same_grid, to_arrays
+from hiddenflow.measurements.container import Measurements
+from hiddenflow.measurements.interpretation import Interpreter
+from hiddenflow.measurements.record import Part, Record
 from hiddenflow.names import FLOW_FIELDS
+from hiddenflow.readers.formats import Item, in_memory, items
+from hiddenflow.readers.series import find_files, frame_numbers
+from hiddenflow.settings import DataSettings
+
+STREAM_ABOVE = 2**25
+_PART_SIZE = 2**21
+_FILES_AT_ONCE = 16
+_NEGLIGIBLE = 1e-6
 
 
-def read(source: Any, fields: Collection[str] = FLOW_FIELDS, dt: float | None = None) -> Measurements:
-    """Read `fields` from a path, a glob, a list of those, a mapping of arrays, or an xarray object.
+@dataclass
+class _Piece:
+    """Frames of one item. `load` reads them, and `held` has them unless they had to make room."""
 
-    Files without a time of their own are frames `dt` apart, numbered by the last number in their names.
-    """
+    name: str
+    times: np.ndarray
+    size: int
+    load: Callable[[], Measurements]
+    one_grid: bool
+    held: Measurements | None = None
+
+
+def read(source: Any, fields: Collection[str] = FLOW_FIELDS, **settings: Any) -> Measurements:
+    """All of `source` in memory. `settings` are those under `data.`."""
+    record = open_record(source, fields, DataSettings(**settings))
+    return record.select(record.times)
+
+
+def open_record(source: Any, fields: Collection[str], settings: DataSettings) -> Record:
+    """`source` is a path, folder or glob, a list of those, named arrays, an xarray object, or what has been read."""
+    if isinstance(source, Measurements | Record):
+        record = source if isinstance(source, Record) else Record.holding(source)
+        return record.map(lambda data: replace(data, fields={n: a for n, a in data.fields.items() if n in fields}))
+    roles = {label: name for name, label in settings.columns.items() if label}
     if isinstance(source, str | os.PathLike | list | tuple):
-        paths = _expand(source)
-        label = str(paths[0]) + " and the other files" * (len(paths) > 1)
-        parts = []
-        for path in paths:
-            with naming(path):
-                parts.append(from_arrays(read_arrays(path), fields))
+        found = [item for path in find_files(source) for item in items(path, roles)]
     else:
-        paths, label = [], "data"
-        with naming(label):
-            parts = [from_arrays(_in_memory(source), fields)]
-    if dt is not None:
-        parts = _timed(parts, paths, dt, label)
-    joined = parts[0] if len(parts) == 1 else _join(parts, paths, fields)
+        found = [Item("data", partial(in_memory, source, roles))]
+    label = f"{found[0].name}{' and the other files' * (len(found) > 1)}" if found else str(source)
+    pieces, first = _index(found, fields, settings)
     with naming(label):
-        return _without_empty_parts(joined)
+        if first is None:
+            raise HiddenflowError("there are no measurements; OpenPTV links need the next frame's file as well")
+        pieces = sorted(_timed(pieces, first, settings), key=lambda piece: piece.times[:1].tolist())
+        times, size = np.unique(np.concatenate([piece.times for piece in pieces])), sum(p.size for p in pieces)
+        if size <= STREAM_ABOVE or len(pieces) == 1:
+            whole = join([piece.held or piece.load() for piece in pieces])
+            return Record.holding(_flattened(_without_empty_fields(whole)))
+        if first.gridded and len(times) < sum(len(piece.times) for piece in pieces):
+            raise HiddenflowError("the axis t repeats a value")
+        return Record([Part(piece.times, piece.load) for piece in pieces], times, size / len(times)).map(
+            partial(_flattened, like=first)
+        )
 
 
-def read_arrays(path: Path) -> dict[str, np.ndarray]:
-    """The named arrays or columns of one file."""
-    if path.suffix.lower() in (".csv", ".tsv"):
-        return read_table(path)
-    if path.suffix.lower() != ".npz":
-        raise HiddenflowError("only .npz, .csv and .tsv files can be read")
-    with path.open("rb") as file, np.lib.npyio.NpzFile(file, allow_pickle=False) as archive:
-        return dict(archive)
+def _index(
+    found: list[Item], fields: Collection[str], settings: DataSettings
+) -> tuple[list[_Piece], Measurements | None]:
+    """Read each file once, to check it and learn its times, and keep what fits in memory."""
+    pieces: list[_Piece] = []
+    first, total = None, 0
+    for piece in _all_pieces(found, partial(_pieces, fields=fields, settings=settings)):
+        if piece.held:
+            first = first or piece.held
+            with naming(piece.name):
+                _check_match(piece.held, first, (pieces or [piece])[0].name, piece.one_grid)
+        total += piece.size
+        if total > STREAM_ABOVE:
+            for each in pieces if total - piece.size <= STREAM_ABOVE else ():
+                each.held = None
+            piece.held = None
+        pieces.append(piece)
+    return pieces, first
 
 
-@contextmanager
-def naming(source: object) -> Iterator[None]:
-    """Report whatever is wrong with a file as one line that starts with its name."""
-    try:
-        yield
-    except UnicodeError as error:
-        raise HiddenflowError(f"{source}: not UTF-8 text; save it as UTF-8") from error
-    except (zipfile.BadZipFile, zlib.error, EOFError) as error:
-        raise HiddenflowError(f"{source}: not a whole .npz archive ({error})") from error
-    except (ValueError, OSError) as error:
-        raise HiddenflowError(f"{source}: {getattr(error, 'strerror', None) or str(error).strip()}") from error
+def _all_pieces(found: list[Item], pieces_of: Callable[[Item], list[_Piece]]) -> Iterator[_Piece]:
+    """Text is parsed in threads. The other formats' libraries are not all safe in them."""
+    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+        for start in range(0, len(found), _FILES_AT_ONCE):
+            batch = found[start : start + _FILES_AT_ONCE]
+            for pieces in (pool.map if start and all(item.is_text for item in batch) else map)(pieces_of, batch):
+                yield from pieces
 
 
-def _expand(source: Any) -> list[Path]:
-    paths = []
-    for pattern in source if isinstance(source, list | tuple) else [source]:
-        path = Path(str(pattern)).expanduser()
-        matches = [path] if path.exists() else [Path(name) for name in glob.glob(str(path))]  # noqa: PTH207
-        if not matches:
-            raise HiddenflowError(f"{pattern}: no such file")
-        paths += sorted(matches)
-    if not paths:
-        raise HiddenflowError("data.path names no file")
-    return paths
+def _pieces(item: Item, fields: Collection[str], settings: DataSettings) -> list[_Piece]:
+    def again() -> Measurements:
+        with naming(item.name):
+            return Interpreter(item.read(), fields, settings).read()  # type: ignore[arg-type]
+
+    def some(frames: slice) -> Measurements:
+        with naming(item.name):
+            return interpreter.read(frames)
+
+    with naming(item.name):
+        if (contents := item.read()) is None:
+            return []
+        interpreter = Interpreter(contents, fields, settings)
+        if interpreter.field.size <= STREAM_ABOVE or not interpreter.frames or "track" in interpreter.arrays:
+            data = interpreter.read()
+            return [_Piece(item.name, data.times, data.size, again, contents.one_grid, data)]
+        times, per_frame = interpreter.times(), interpreter.field.size // interpreter.frames
+        step = max(1, _PART_SIZE // per_frame)
+        spans = [slice(start, start + step) for start in range(0, len(times), step)]
+        pieces = [
+            _Piece(item.name, np.sort(times[s]), len(times[s]) * per_frame, partial(some, s), True) for s in spans
+        ]
+        pieces[0].held = interpreter.read(spans[0])
+        return pieces
 
 
-def _in_memory(source: Any) -> Mapping[str, np.ndarray]:
-    if hasattr(source, "to_dataset") and source.name is not None:
-        source = source.to_dataset()
-    if hasattr(source, "data_vars"):
-        source = source.transpose(*(name for name in GRID_ORDER if name in source.dims), ...)
-        return {name: variable.values for name, variable in source.variables.items()}
-    if not hasattr(source, "keys"):
-        raise HiddenflowError(f"expected a path, named arrays or a named xarray object, not {type(source).__name__}")
-    return dict(source)
+def _check_match(data: Measurements, first: Measurements, name: str, one_grid: bool) -> None:
+    if (data.axes, set(data.fields), set(data.std)) != (first.axes, set(first.fields), set(first.std)):
+        raise HiddenflowError(f"its axes or fields differ from those of {name}")
+    if (data.origin.units, data.origin.y_axis) != (first.origin.units, first.origin.y_axis):
+        raise HiddenflowError(f"its units or the direction of its y differ from those of {name}")
+    if one_grid and (data.gridded or first.gridded) and not same_grid(data, first):
+        raise HiddenflowError(f"its grid differs from that of {name}")
 
 
-def _timed(parts: list[Measurements], paths: list[Path], dt: float, label: str) -> list[Measurements]:
-    if any("t" in part.coords for part in parts):
-        raise HiddenflowError(f"{label}: data.dt is for files without times, but there is a t")
-    digits = [re.findall(r"\d+", path.stem)[-1:] for path in paths]
-    numbers = [int(found[0]) for found in digits if found] if len(parts) > 1 else [0]
-    if len(set(numbers)) < len(parts):
-        raise HiddenflowError(f"{label}: data.dt needs each file's name to end in its own frame number")
-    times = (np.array(numbers) - min(numbers)) * dt
-    timed = (from_arrays(to_arrays(part, False) | {"t": t}, part.fields) for part, t in zip(parts, times, strict=True))
-    return [replace(part, ignored=parts[0].ignored) for part in timed]
+def _timed(pieces: list[_Piece], first: Measurements, settings: DataSettings) -> list[_Piece]:
+    """Files without a time of their own are `dt` apart, by their numbers."""
+    dt, is_series = settings.dt, len({piece.name for piece in pieces}) > 1
+    stamps = np.unique(np.concatenate([piece.times for piece in pieces]))
+    if len(stamps) > 1 or (len(stamps) and (first.origin.is_plain or not is_series)):
+        _check_interval(stamps, first, dt)
+        return pieces
+    if not is_series and not dt:
+        return pieces
+    numbers = frame_numbers([piece.name for piece in pieces]) if is_series else [0]
+    origin = first.origin
+    units = origin.units | {"time": "s" if dt else "frame"}
+    needs = {key: need for key, need in origin.needs.items() if key != "time"} | ({} if dt else {"time": "data.dt"})
+
+    def stamp(data: Measurements, time: float) -> Measurements:
+        return data.at_time(time).noting(units=units, needs=needs)
+
+    def timed(piece: _Piece, time: float) -> _Piece:
+        held = piece.held and stamp(piece.held, time)
+        return replace(piece, times=np.array([time]), held=held, load=lambda: stamp(piece.load(), time))
+
+    return [timed(piece, number * (dt or 1.0)) for piece, number in zip(pieces, numbers, strict=True)]
 
 
-def _join(parts: list[Measurements], paths: list[Path], fields: Collection[str]) -> Measurements:
-    first = parts[0]
-    for part, path in zip(parts, paths, strict=True):
-        if (part.axes, set(part.fields), set(part.std)) != (first.axes, set(first.fields), set(first.std)):
-            raise HiddenflowError(f"{path}: its axes or fields differ from those of {paths[0]}")
-    if "t" not in first.coords:
-        raise HiddenflowError(f"{paths[0]} and the other files hold no time t; give the frame interval as data.dt")
-    one_grid = all(
-        part.gridded and all(np.array_equal(part.coords[name], first.coords[name]) for name in first.space)
-        for part in parts
-    )
-    arrays = [to_arrays(part, flat=not one_grid) for part in parts]
-    joined = {
-        name: values if one_grid and name in first.space else np.concatenate([each[name] for each in arrays])
-        for name, values in arrays[0].items()
-    }
-    with naming(f"{paths[0]} and the other files"):
-        return replace(from_arrays(joined, fields), ignored=first.ignored)
+def _check_interval(stamps: np.ndarray, first: Measurements, dt: float | None) -> None:
+    if not dt or len(stamps) < 2:
+        return
+    steps = np.diff(stamps) / dt
+    if not first.origin.counts_frames and ("time" in first.origin.needs or abs(steps.min() - 1) > 0.05):
+        raise HiddenflowError(
+            f"the data's own times are {np.diff(stamps).min():g} {first.origin.units['time']} apart, but data.dt is "
+            f"{dt:g}; leave it out, or ignore those times by data.columns.t=null"
+        )
 
 
-def _without_empty_parts(data: Measurements) -> Measurements:
-    """Drop fields that hold no value, and a z that does not vary."""
+def _without_empty_fields(data: Measurements) -> Measurements:
     fields = {name: values for name, values in data.fields.items() if not np.isnan(values).all()}
     if not fields:
         raise HiddenflowError("every value is missing")
+    return replace(data, fields=fields, std={name: std for name, std in data.std.items() if name in fields})
+
+
+def _flattened(data: Measurements, like: Measurements | None = None) -> Measurements:
+    """Drop a z that does not vary, and with it a w that is zero, as judged on `like` if that is given."""
+    like = like or data
     for name in "xy":
-        if not np.ptp(data.coords[name]):
-            raise HiddenflowError(f"{name} does not vary; a plane of data has the coordinates x and y")
-    arrays = to_arrays(replace(data, fields=fields, std={n: s for n, s in data.std.items() if n in fields}), False)
-    if "z" in arrays and not np.ptp(arrays["z"]):
-        del arrays["z"]
-    elif len(fields) == len(data.fields):
+        if not np.ptp(like.coords[name]):
+            raise HiddenflowError(f"{name} does not vary; a plane has the axes x and y, so map others by data.columns")
+    if np.ptp(like.coords.get("z", 0)):
         return data
-    return replace(from_arrays(arrays, fields), ignored=data.ignored)
+    peaks = {name: np.nanmax(np.abs(like.fields[name]), initial=0) for name in like.velocity if "w" in like.fields}
+    dropped = {"z"} | ({"w", "w_std"} if len(peaks) > 1 and peaks["w"] <= _NEGLIGIBLE * max(peaks.values()) else set())
+    arrays = to_arrays(data, False)
+    if dropped.isdisjoint(arrays):
+        return data
+    return replace(from_arrays({name: a for name, a in arrays.items() if name not in dropped}), origin=data.origin)

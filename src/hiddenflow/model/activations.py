@@ -1,6 +1,8 @@
 """Activations, each returned with its first three derivatives."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 
 import torch
 from torch import Tensor
@@ -18,6 +20,12 @@ def tanh(z: Tensor) -> tuple[Tensor, Tensor, Tensor, Tensor]:
     return value, slope, -2 * value * slope, slope * (4 - 6 * slope)
 
 
+def rectifier(z: Tensor, leak: float) -> tuple[Tensor, Tensor, Tensor, Tensor]:
+    """It has no curvature, so the equations' second derivatives vanish."""
+    slope = leak + (1 - leak) * (z > 0).to(z.dtype)
+    return slope * z, slope, torch.zeros_like(z), torch.zeros_like(z)
+
+
 def polynomial_sin_cos(z: Tensor) -> tuple[Tensor, Tensor]:
     """Sine and cosine to single precision. Compiled for a CPU, this is several times faster than the library's."""
     half_turns = torch.round(z * (1 / math.pi))
@@ -31,4 +39,9 @@ def polynomial_sin_cos(z: Tensor) -> tuple[Tensor, Tensor]:
     return sign * angle * sin, sign * cos
 
 
-ACTIVATIONS = {"sin": sine, "tanh": tanh}
+ACTIVATIONS: dict[str, Callable[[Tensor], tuple[Tensor, Tensor, Tensor, Tensor]]] = {
+    "sin": sine,
+    "tanh": tanh,
+    "relu": partial(rectifier, leak=0.0),
+    "leaky_relu": partial(rectifier, leak=0.01),
+}

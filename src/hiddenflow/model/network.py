@@ -50,6 +50,13 @@ class FieldNetwork(physicsnemo.Module):
             layer[:, :-1].normal_(std=gain / math.sqrt(layer.shape[1] - 1))
         return self
 
+    def weights(self) -> list[np.ndarray]:
+        return [layer.detach().cpu().numpy().copy() for layer in self.layers]
+
+    def holding(self, weights: list[np.ndarray]) -> Self:
+        self.layers.load_state_dict({str(depth): torch.as_tensor(layer) for depth, layer in enumerate(weights)})
+        return self
+
     def forward(self, points: Tensor) -> Tensor:
         """The fields by ordinary operations, which autograd can differentiate to any order."""
         values = points
@@ -72,6 +79,8 @@ class FieldNetwork(physicsnemo.Module):
 
     def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
         """`infer` for NumPy arrays."""
+        if not len(points):
+            return self.evaluate(np.zeros((1, points.shape[1])), channels)[:, :0]
         return self.infer(torch.as_tensor(points).to(self.layers[0]), channels).cpu().numpy()
 
     def _matrices(self) -> list[Tensor]:

@@ -59,6 +59,13 @@ class Residuals(torch.nn.Module):
 
     def forward(self, points: Tensor, jets: Tensor) -> Tensor:
         """One row of residuals for each equation."""
+        values = self.symbols(points, jets)
+        return torch.stack(
+            [evaluate(values)[name] for name, evaluate in zip(self.names, self.computations, strict=True)]
+        )
+
+    def symbols(self, points: Tensor, jets: Tensor) -> dict[str, Tensor]:
+        """The value of each symbol of the equations."""
         values = self.coefficients()
         by_channel = [channel.unbind(1) for channel in jets.unbind()]
         for i, name in enumerate(self.variables):
@@ -68,9 +75,7 @@ class Residuals(torch.nn.Module):
                 channel, field = self.from_jets[name]
                 value = torch.zeros_like(points[:, 0]) if channel is None else by_channel[channel][field]
             values[name] = self.offsets[i] + self.units[i] * value
-        return torch.stack(
-            [evaluate(values)[name] for name, evaluate in zip(self.names, self.computations, strict=True)]
-        )
+        return values
 
 
 def _magnitude(residual: sympy.Expr, system: System, scales: Scales, coefficients: dict[str, float]) -> float:

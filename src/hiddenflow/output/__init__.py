@@ -1,1 +1,1 @@
-"""Write a run out: VTK series, probe tables and the overview picture."""
+"""Write a run out: on a grid in several formats, at probes, and as one picture."""

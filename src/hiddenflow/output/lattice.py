@@ -22,6 +22,10 @@ class Lattice:
     def spacing(self) -> np.ndarray:
         return (self.upper - self.lower) / np.maximum(np.array(self.counts) - 1, 1)
 
+    @property
+    def axes(self) -> list[np.ndarray]:
+        return [low + step * np.arange(n) for low, step, n in zip(self.lower, self.spacing, self.counts, strict=True)]
+
     def positions(self, start: int, stop: int) -> np.ndarray:
         nodes = np.unravel_index(np.arange(start, min(stop, self.size)), self.counts, order="F")
-        return self.lower + self.spacing * np.stack(nodes, axis=1)
+        return np.array([axis[node] for axis, node in zip(self.axes, nodes, strict=True)]).T

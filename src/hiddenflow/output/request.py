@@ -1,15 +1,20 @@
-"""What an export covers: its times, and its grid or probe points."""
+"""What an export covers: its format, quantities and times, and its grid or probe points."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
 
+from hiddenflow.analysis.quadrature import sampling_times
 from hiddenflow.errors import HiddenflowError
+from hiddenflow.files import require_space
+from hiddenflow.output.arrays import write_matlab, write_netcdf
 from hiddenflow.output.lattice import Lattice
-from hiddenflow.output.probes import write_probes
-from hiddenflow.run.folders import require_empty, unused
+from hiddenflow.output.sampling import Sampler, Series
+from hiddenflow.output.tables import write_csv, write_probes, write_tecplot
+from hiddenflow.run.folders import remove, require_empty, unused
 from hiddenflow.run.result import Run
 
 _DEFAULT_NODES = 2**18
@@ -18,10 +23,26 @@ _DEFAULT_FRAMES = 100
 _MAX_NODES = 2**31
 
 
+def _write_vtk(series: Series, folder: Path) -> Path:
+    from hiddenflow.output.vtk_series import VTKInferencer
+
+    return VTKInferencer(series).write(folder)
+
+
+# Each writer, and about how many bytes it needs for a value.
+_FORMATS: dict[str, tuple[Callable[[Series, Path], Path], int]] = {
+    **{"vtk": (_write_vtk, 4), "netcdf": (write_netcdf, 4), "matlab": (write_matlab, 8)},
+    **{"tecplot": (write_tecplot, 14), "csv": (write_csv, 14)},
+}
+
+
 def export(
     run: Run,
     folder: str | Path | None = None,
     *,
+    format: str = "vtk",
+    quantities: Collection[str] | None = None,
+    mean: bool = False,
     refine: float | None = None,
     times: Sequence[float] | None = None,
     frames: int | None = None,
@@ -29,22 +50,41 @@ def export(
     probes: Sequence[Sequence[float]] | None = None,
 ) -> Path:
     """Write into `folder`, by default a new one inside the run, and return the file to open."""
-    if probes is not None and (refine is not None or plane):
-        raise HiddenflowError("probes are points; they take neither a refinement nor a plane")
+    if format not in _FORMATS:
+        raise HiddenflowError(f"the format must be one of {', '.join(_FORMATS)}, not {format}")
+    if probes is not None and (refine is not None or plane or format not in ("vtk", "csv")):
+        raise HiddenflowError("probes are points, written as CSV; they take no refinement, plane or other format")
+    if mean and quantities:
+        raise HiddenflowError("a mean holds the fields and the Reynolds stresses, and no other quantities")
     chosen = _chosen_times(run, times, frames)
+    sampler = Sampler(run, run.check_quantities(quantities), sampling_times(run, chosen) if mean else None)
+    chosen = np.empty(0) if mean else chosen
     target = unused(run.path / "export") if folder is None else require_empty(Path(folder), "choose another folder")
     if probes is not None:
         if not len(probes) or any(len(probe) != run.domain.dim or not np.isfinite(probe).all() for probe in probes):
             raise HiddenflowError(f"each probe needs a value for {', '.join(run.system.space)}")
-        return write_probes(run, target, np.array(probes, float), run.times if chosen is None else chosen)
-
-    from hiddenflow.output.vtk_series import VTKInferencer
+        with _all_or_nothing(target):
+            return write_probes(sampler, target, np.array(probes, float), run.times if chosen is None else chosen)
 
     lattice = _lattice(run, refine, plane or {})
     if chosen is None:
         count = min(len(run.times), _DEFAULT_FRAMES, max(2, _DEFAULT_SAMPLES // lattice.size))
         chosen = run.times[np.linspace(0, len(run.times) - 1, count).round().astype(int)]
-    return VTKInferencer(run, lattice).write(target, chosen)
+    series, (write, width) = Series(sampler, lattice, chosen), _FORMATS[format]
+    frame_bytes = width * lattice.size * (len(series.example()) + run.domain.dim)
+    require_space(target, frame_bytes * (len(series.frame_times) + 1))  # one frame may be staged
+    with _all_or_nothing(target):
+        return write(series, target)
+
+
+@contextmanager
+def _all_or_nothing(folder: Path) -> Iterator[None]:
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        remove(*folder.glob("fields*"), folder / "probes.csv")
+        raise
 
 
 def _chosen_times(run: Run, times: Sequence[float] | None, frames: int | None) -> np.ndarray | None:
@@ -61,15 +101,8 @@ def _chosen_times(run: Run, times: Sequence[float] | None, frames: int | None) -
 
 
 def _lattice(run: Run, refine: float | None, plane: Mapping[str, float]) -> Lattice:
-    box = run.domain.box
-    lower, upper = box.lower.copy(), box.upper.copy()
-    for axis, position in plane.items():
-        if axis not in run.system.space:
-            raise HiddenflowError(f"a plane lies across one of {', '.join(run.system.space)}, not {axis}")
-        i = run.system.space.index(axis)
-        if not lower[i] <= position <= upper[i]:
-            raise HiddenflowError(f"{axis}={position} is outside the domain, {lower[i]:g} to {upper[i]:g}")
-        lower[i] = upper[i] = position
+    boxes = [run.domain.box, *(run.section(axis, position) for axis, position in plane.items())]
+    lower, upper = np.max([box.lower for box in boxes], axis=0), np.min([box.upper for box in boxes], axis=0)
     cells = (upper - lower) / run.spacing
     if refine is None:
         refine = min(1.0, (_DEFAULT_NODES / math.prod(cells + 1)) ** (1 / max(1, int(np.count_nonzero(cells)))))

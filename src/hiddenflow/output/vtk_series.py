@@ -1,6 +1,5 @@
 """Write a run as a ParaView series: a `.pvd` index of binary `.vti` frames."""
 
-import tempfile
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -9,60 +8,53 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData
 from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
 
-from hiddenflow.output.lattice import Lattice
-from hiddenflow.output.sampling import CHUNK, sample
-from hiddenflow.run.result import Run
+from hiddenflow.names import SPACE, VELOCITY
+from hiddenflow.output.sampling import Arrays, Series, allocate
+from hiddenflow.run.derived import QUANTITIES
 
-_NODES_IN_MEMORY = 2**21
-_VECTORS = {"velocity": ("u", "v", "w"), "vorticity": ("vorticity_x", "vorticity_y", "vorticity_z")}
+_VECTORS = {"velocity": VELOCITY} | {name: tuple(f"{name}_{axis}" for axis in SPACE) for name in QUANTITIES}
 
 
 class VTKInferencer:
-    """Evaluates a run on a lattice, one frame at a time. A large frame is staged on disk and not in memory."""
+    """Writes a series one frame at a time. A large frame is staged on disk and not in memory."""
 
-    def __init__(self, run: Run, lattice: Lattice) -> None:
-        self.run, self.lattice = run, lattice
+    def __init__(self, series: Series) -> None:
+        self.series = series
+        has_velocity = set(series.run.system.velocity) <= set(series.run.system.fields)
+        self.vectors = _VECTORS if has_velocity else {}
 
-    def write(self, folder: Path, times: np.ndarray) -> Path:
-        folder.mkdir(parents=True, exist_ok=True)
+    def write(self, folder: Path) -> Path:
         root = ElementTree.Element("VTKFile", type="Collection", version="1.0")
         collection = ElementTree.SubElement(root, "Collection")
-        for number, time in enumerate(times.tolist() or [None]):
+        for number, time in enumerate(self.series.frame_times):
             name = f"fields_{number:04d}.vti"
             self._write_frame(folder / name, self._frame(time, folder))
-            ElementTree.SubElement(collection, "DataSet", timestep=repr(time or 0.0), file=name)
+            ElementTree.SubElement(collection, "DataSet", timestep=repr(0.0 if np.isnan(time) else time), file=name)
         ElementTree.indent(root)
         ElementTree.ElementTree(root).write(folder / "fields.pvd", encoding="utf-8", xml_declaration=True)
         return folder / "fields.pvd"
 
-    def _frame(self, time: float | None, scratch: Path) -> dict[str, np.ndarray]:
-        frame: dict[str, np.ndarray] = {}
-        for start in range(0, self.lattice.size, CHUNK):
-            for name, chunk in self._arrays(time, self.lattice.positions(start, start + CHUNK)).items():
+    def _frame(self, time: float, scratch: Path) -> Arrays:
+        frame: Arrays = {}
+        for nodes, positions, arrays in self.series.chunks(time):
+            for name, chunk in self._for_vtk(positions, arrays).items():
                 if name not in frame:
-                    frame[name] = self._allocate(chunk, scratch)
-                frame[name][start : start + CHUNK] = chunk
+                    frame[name] = allocate((self.series.lattice.size, *chunk.shape[1:]), chunk.dtype, scratch)
+                frame[name][nodes] = chunk
         return frame
 
-    def _arrays(self, time: float | None, positions: np.ndarray) -> dict[str, np.ndarray]:
-        arrays = sample(self.run, time, positions)
-        if "vorticity_z" in arrays:  # the run has every velocity component
-            for vector, components in _VECTORS.items():
-                arrays[vector] = np.stack([arrays.pop(name, np.zeros(len(positions))) for name in components], axis=1)
-        if self.run.domain.solids:
-            hidden = vtkDataSetAttributes.HIDDENPOINT * self.run.domain.in_solid(positions)
-            arrays[vtkDataSetAttributes.GhostArrayName()] = hidden
-        return {name: a.astype(np.float32 if a.dtype.kind == "f" else np.uint8) for name, a in arrays.items()}
-
-    def _allocate(self, like: np.ndarray, scratch: Path) -> np.ndarray:
-        shape = (self.lattice.size, *like.shape[1:])
-        if self.lattice.size <= _NODES_IN_MEMORY:
-            return np.empty(shape, like.dtype)
-        with tempfile.TemporaryFile(dir=scratch) as file:
-            return np.memmap(file, like.dtype, "w+", shape=shape)
+    def _for_vtk(self, positions: np.ndarray, arrays: Arrays) -> Arrays:
+        zeros, domain = np.zeros(len(positions), np.float32), self.series.run.domain
+        for vector, components in self.vectors.items():
+            if not arrays.keys().isdisjoint(components):
+                arrays[vector] = np.stack([arrays.pop(name, zeros) for name in components], axis=1)
+        if domain.solids:
+            hidden = vtkDataSetAttributes.HIDDENPOINT * domain.in_solid(positions)
+            arrays[vtkDataSetAttributes.GhostArrayName()] = hidden.astype(np.uint8)
+        return arrays
 
     def _write_frame(self, path: Path, arrays: dict[str, np.ndarray]) -> None:
-        lattice, flat = self.lattice, 3 - len(self.lattice.counts)
+        lattice, flat = self.series.lattice, 3 - len(self.series.lattice.counts)
         image = vtkImageData()
         image.SetDimensions(*lattice.counts, *[1] * flat)
         image.SetOrigin(*lattice.lower, *[0.0] * flat)

@@ -1,15 +1,14 @@
 """The values of the equations' coefficients, from the settings."""
 
-from dataclasses import asdict
-
 from hiddenflow.errors import HiddenflowError
+from hiddenflow.fluids import PROPERTIES, properties
 from hiddenflow.physics.system import System
 from hiddenflow.settings import Settings
 
 
 def coefficient_values(system: System, settings: Settings) -> dict[str, float]:
-    fluid = asdict(settings.fluid)
-    gravity = [*fluid.pop("gravity"), 0.0]
+    fluid = dict.fromkeys(PROPERTIES) | properties(settings.fluid)
+    gravity = [*settings.fluid.gravity, 0.0]
     if "g_x" in system.parameters and len(system.space) == 2 and gravity[2]:
         raise HiddenflowError("fluid.gravity has a z component, but the data is 2-D")
     if unused := set(settings.parameters) - (set(system.parameters) - set(fluid)):
@@ -20,7 +19,7 @@ def coefficient_values(system: System, settings: Settings) -> dict[str, float]:
         keys = ", ".join(f"fluid.{name}" if name in fluid else f"+parameters.{name}" for name in missing)
         preset = ", or choose fluid=air or fluid=water" if missing[0] in fluid else ""
         raise HiddenflowError(f"the equations need a value for {keys}{preset}")
-    return {name: float(given[name]) for name in system.parameters}
+    return {name: float(given[name] or 0) for name in system.parameters}
 
 
 def buoyancy_per_kelvin(coefficients: dict[str, float]) -> list[float]:

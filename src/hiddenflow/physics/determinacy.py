@@ -16,9 +16,10 @@ def check_fields(system: System, data: Measurements, coefficients: dict[str, flo
     if ("t",) in system.derivatives and len(data.times) < 2:
         raise HiddenflowError(
             "the data is one snapshot, and the equations need its change in time: "
-            "set data.steady=true if the flow is steady, or use case=piv_continuity"
+            "set data.steady=true if the flow is steady"
         )
-    if hidden and len(system.equations) < len(system.fields):
+    unknowns = hidden if data.has_velocity else system.fields
+    if hidden and len(system.equations) < len(unknowns):
         raise HiddenflowError(f"{', '.join(system.equations)} alone cannot determine {', '.join(hidden)}")
     if hidden and observed == {"p"}:
         raise HiddenflowError("pressure alone cannot determine a flow: velocity or temperature must be measured too")

@@ -28,7 +28,9 @@ class System(PDE):
         equations: dict[str, sympy.Expr] = {}
         for key, target in classes.items():
             try:
-                pde = get_class(target)(dim=dim, time=time)
+                if not issubclass(kind := get_class(target), PDE):
+                    raise TypeError("it is not a PDE class")
+                pde = kind(dim=dim, time=time)
             except (ImportError, TypeError, ValueError) as error:
                 cause = error.__cause__ or error
                 raise HiddenflowError(f"equations.{key}: cannot make {target}(dim=, time=): {cause}") from error

@@ -3,12 +3,15 @@
 import itertools
 import shutil
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from hiddenflow.errors import HiddenflowError
 
-_RUN_FILES = ("run.json", "weights.npz", "domain.npz", "metrics.json", "config.yaml", "overview.png", "vtk")
 LOGS = "tensorboard"
+CHECKPOINTS = "checkpoint"
+_LOCK = ".lock"
 
 
 def run_folder(name: str | None, overwrite: bool) -> Path:
@@ -16,10 +19,32 @@ def run_folder(name: str | None, overwrite: bool) -> Path:
     if name is None:
         return unused(Path("outputs") / time.strftime("%Y-%m-%d_%H%M%S"))
     path = Path(name).expanduser()
-    if not overwrite:
-        return require_empty(path, "choose another run.dir, or set run.overwrite=true")
-    is_run = (path / "run.json").exists() or [entry.name for entry in path.glob("*")] == [LOGS]
-    return path if is_run else require_empty(path, "it is not a run, so run.overwrite does not apply")
+    if is_unfinished(path) and not overwrite:
+        raise HiddenflowError(f"{path} already holds a fit that is not finished; resume it, or set run.overwrite=true")
+    is_run = (path / "run.json").exists() or is_unfinished(path)
+    is_debris = (path / _LOCK).exists() and {entry.name for entry in path.iterdir()} <= {_LOCK, LOGS, CHECKPOINTS}
+    if (is_run and overwrite) or (is_debris and not is_run):
+        return path
+    advice = "it is not a run, so run.overwrite does not apply"
+    return require_empty(path, advice if overwrite else "choose another run.dir, or set run.overwrite=true")
+
+
+def is_unfinished(path: Path) -> bool:
+    return (path / CHECKPOINTS / "plan.pt").exists()
+
+
+@contextmanager
+def claimed(path: Path) -> Iterator[None]:
+    """Hold the folder against other fits. The system lets go of it if this process dies."""
+    from filelock import FileLock, Timeout
+
+    path.mkdir(parents=True, exist_ok=True)
+    try:
+        held = FileLock(path / _LOCK).acquire(blocking=False)
+    except Timeout as error:
+        raise HiddenflowError(f"{path} is in use by another fit") from error
+    with held:
+        yield
 
 
 def require_empty(path: Path, advice: str) -> Path:
@@ -34,10 +59,13 @@ def unused(path: Path) -> Path:
     return next(candidate for candidate in candidates if not candidate.exists())
 
 
-def remove_old_run(path: Path, old_logs: list[Path]) -> None:
-    """Delete what an earlier fit wrote, and nothing else."""
-    for entry in [*(path / name for name in _RUN_FILES), *old_logs]:
-        if entry.is_dir():
-            shutil.rmtree(entry)
+def remove(*paths: Path) -> None:
+    for path in paths:
+        if path.is_dir():
+            shutil.rmtree(path)
         else:
-            entry.unlink(missing_ok=True)
+            path.unlink(missing_ok=True)
+
+
+def remove_checkpoints(folder: Path) -> None:
+    remove(folder / CHECKPOINTS / "plan.pt", folder / CHECKPOINTS)

@@ -1,31 +1,59 @@
-"""A 2-D plume of air above a swaying heater, as BOS would see it."""
+"""Plumes of warm air as BOS would see them: in 2-D above swaying heaters, and in 3-D above a cup."""
 
 import math
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
 
-from hiddenflow.configure import configure
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.run.folders import require_empty
+from hiddenflow.fluids import GRAVITY, air
 from hiddenflow.simulate.spectral import SpectralSolver
 
-_SIZE = (0.12, 0.16)
-_WINDOW = ((0.03, 0.09), (0.04, 0.12))
-_SPONGE_RATE = 80.0
-_SPIN_UP = 1.2
-_SWAY_HZ = 1.3
+_AIR = air(293.15)
 _FRAME_RATE = 50
+_SPONGE_RATE = 80.0
+_SWAY_HZ = 1.3
+
+
+class _WarmAir(ABC):
+    """The heat enters below the recorded window, and the box's periodic seam is damped above it, so the equations
+    hold unforced in all that is recorded. y is up, and the other axes are measured from the middle of the box."""
+
+    ambient = _AIR["ambient"]
+    excess: float
+    frames: int
+
+    def _build(self, size: tuple[float, ...], shape: tuple[int, ...], sponge_at: float, precision: type) -> None:
+        buoyancy = (0.0, _AIR["beta"] * GRAVITY)
+        self.solver = SpectralSolver(size, shape, _AIR["nu"], _AIR["alpha"], buoyancy, self._forcing, precision)
+        self.origin = [0.0 if i == 1 else length / 2 for i, length in enumerate(size)]
+        axes = (axis - origin for axis, origin in zip(self.solver.axes, self.origin, strict=True))
+        self.grid = [axis.astype(precision) for axis in np.meshgrid(*axes, indexing="ij", sparse=True)]
+        distance = (self.grid[1] - sponge_at + size[1] / 2) % size[1] - size[1] / 2
+        self.sponge = _SPONGE_RATE * np.exp(-((distance / 0.011) ** 2))
+
+    @abstractmethod
+    def _forcing(self, t: float, fields: np.ndarray) -> np.ndarray: ...
+
+    def _record(self, axes: list[np.ndarray], spin_up: float, fastest: float) -> dict[str, np.ndarray]:
+        solver = self.solver
+        substeps = max(2, math.ceil(fastest / _FRAME_RATE / solver.axes[0][1]))
+        state = solver.to_modes(np.zeros((solver.dim + 1, *solver.shape)))
+        fields = np.empty((solver.dim + 2, self.frames, *(len(axis) for axis in reversed(axes))), np.float32)
+        in_box = [axis + origin for axis, origin in zip(axes, self.origin, strict=True)]
+        numbers = range(-round(spin_up * _FRAME_RATE), self.frames)
+        for number, modes in enumerate(solver.frames(state, numbers, _FRAME_RATE, substeps)):
+            fields[:, number] = solver.on_grid(modes, in_box)
+        fields[-2] += self.ambient
+        fields[-1] *= _AIR["rho"]
+        coords = {"t": np.arange(self.frames) / _FRAME_RATE} | dict(list(zip("xyz", axes, strict=False))[::-1])
+        return coords | dict(zip([*"uvw"[: solver.dim], "T", "p"], fields, strict=True))
 
 
 @dataclass
-class Plume:
-    """Heaters `sources` (x in metres from the middle) hold the air near them about `excess` kelvin above ambient.
-
-    They lie below the recorded window, and the box's periodic seam is damped outside it, so the equations hold
-    unforced in all that is recorded.
-    """
+class Plume(_WarmAir):
+    """Heaters `sources` (x in metres from the middle) hold the air near them about `excess` kelvin above ambient."""
 
     excess: float = 20.0
     sources: tuple[float, ...] = (0.0,)
@@ -38,65 +66,57 @@ class Plume:
             raise HiddenflowError("a plume needs an excess up to 100 K, a width of 3 to 8 mm, and sources within 25 mm")
         if not (2 <= self.frames <= 10_000 and 32 <= self.cells <= 512):
             raise HiddenflowError("a plume needs 2 to 10,000 frames and 32 to 512 cells")
-        air = configure(["case=bos", "fluid=air"]).fluid
-        assert air.nu and air.alpha and air.beta and air.rho and air.ambient
-        self.rho, self.ambient = air.rho, air.ambient
-        buoyancy = tuple(-air.beta * g for g in air.gravity)
-        shape = (self.cells, 2 * round(self.cells * _SIZE[1] / _SIZE[0] / 2))
-        self.solver = SpectralSolver(_SIZE, shape, air.nu, air.alpha, buoyancy, self._forcing)
-        self.x, self.y = np.meshgrid(*self.solver.axes, indexing="ij", sparse=True)
-        self.sponge = _SPONGE_RATE * np.exp(
-            -((((self.y - 0.15 + _SIZE[1] / 2) % _SIZE[1] - _SIZE[1] / 2) / 0.011) ** 2)
-        )
-
-    @property
-    def rayleigh(self) -> float:
-        """Based on the window's height."""
-        solver = self.solver
-        return solver.buoyancy[1] * self.excess * (_WINDOW[1][1] - _WINDOW[1][0]) ** 3 / (solver.nu * solver.alpha)
+        self._build((0.12, 0.16), (self.cells, 2 * round(self.cells * 2 / 3)), 0.15, np.float64)
 
     def record(self) -> dict[str, np.ndarray]:
         """The axes t, y, x and the fields u, v, p, T shaped (t, y, x), in SI units."""
-        solver = self.solver
-        fastest = 1.5 * math.sqrt(solver.buoyancy[1] * self.excess * _SIZE[1])
-        substeps = max(2, math.ceil(fastest / _FRAME_RATE / solver.axes[0][1]))
-        dt = 1 / (_FRAME_RATE * substeps)
-        x, y = (
-            (low - 1e-9 <= axis) & (axis <= high + 1e-9) for axis, (low, high) in zip(solver.axes, _WINDOW, strict=True)
-        )
-        state = solver.to_modes(np.zeros((3, *solver.shape)))
-        frames = []
-        for frame in range(-round(_SPIN_UP * _FRAME_RATE), self.frames):
-            if frame >= 0:
-                fields = np.array([*solver.to_fields(state), solver.pressure(state, frame / _FRAME_RATE)])
-                frames.append(fields[:, x][:, :, y].transpose(0, 2, 1))
-            for step in range(substeps):
-                state = solver.advance(state, frame / _FRAME_RATE + step * dt, dt)
-        u, v, excess, pressure = np.stack(frames, axis=1)
-        axes = {
-            "t": np.arange(self.frames) / _FRAME_RATE,
-            "y": solver.axes[1][y],
-            "x": solver.axes[0][x] - _SIZE[0] / 2,
-        }
-        recorded = {"u": u, "v": v, "p": self.rho * pressure, "T": self.ambient + excess}
-        return axes | {name: values.astype(np.float32) for name, values in recorded.items()}
+        x, y = (axis.ravel() for axis in self.grid)
+        window = [x[np.abs(x) <= 0.03 + 1e-9], y[np.abs(y - 0.08) <= 0.04 + 1e-9]]
+        return self._record(window, 1.2, 1.5 * math.sqrt(self.solver.buoyancy[1] * self.excess * self.solver.size[1]))
 
     def _forcing(self, t: float, fields: np.ndarray) -> np.ndarray:
+        x, y = self.grid
         rate = -self.sponge * fields
         for number, position in enumerate(self.sources):
-            center = _SIZE[0] / 2 + position + 0.004 * math.sin(2 * math.pi * _SWAY_HZ * t + 2 * number)
-            heater = np.exp(-(((self.x - center) / self.width) ** 2)) * np.exp(-(((self.y - 0.02) / self.width) ** 2))
+            center = position + 0.004 * math.sin(2 * math.pi * _SWAY_HZ * t + 2 * number)
+            heater = np.exp(-(((x - center) / self.width) ** 2)) * np.exp(-(((y - 0.02) / self.width) ** 2))
             rate[-1] += 30 * heater * (self.excess - fields[-1])
         return rate
 
 
-def write_plume(plume: Plume, folder: Path, noise: float = 0.0, seed: int = 0) -> None:
-    """Write `temperature.npz`, with Gaussian noise of `noise` kelvin, and `truth.npz`."""
-    require_empty(folder, "choose another folder")
-    if not 0 <= noise < math.inf:
-        raise HiddenflowError(f"noise must be 0 or more, not {noise}")
-    truth = plume.record()
-    measured = truth["T"] + noise * np.random.default_rng(seed).standard_normal(truth["T"].shape, np.float32)
-    folder.mkdir(parents=True, exist_ok=True)
-    np.savez_compressed(folder / "temperature.npz", t=truth["t"], y=truth["y"], x=truth["x"], T=measured)
-    np.savez_compressed(folder / "truth.npz", **truth)  # type: ignore[arg-type]
+@dataclass
+class Cup(_WarmAir):
+    """The air above a cup 65 mm wide, on the espresso experiment's grid of 1.5 mm. `view` is the window's width.
+
+    The cup's surface is a porous disc, `excess` kelvin above ambient, whose hottest part wanders.
+    """
+
+    excess: float = 45.05
+    view: float = 0.126
+    frames: int = 400
+    cells: int = 96
+
+    def __post_init__(self) -> None:
+        if not (0 < self.excess <= 60 and 0.03 <= self.view <= 0.126):
+            raise HiddenflowError("a cup needs an excess up to 60 K and a view of 30 to 126 mm")
+        if not (2 <= self.frames <= 400 and 16 <= self.cells <= 192):
+            raise HiddenflowError("a cup needs 2 to 400 frames and 16 to 192 cells")
+        self._build((0.144, 0.192, 0.144), (self.cells, 2 * round(self.cells * 2 / 3), self.cells), 0.182, np.float32)
+        x, y, z = self.grid
+        self.disc = 30 * (1 - np.tanh((np.hypot(x, z) - 0.0325) / 0.004)) * np.exp(-(((y - 0.02) / 0.005) ** 2))
+
+    def record(self) -> dict[str, np.ndarray]:
+        """The axes t, z, y, x and the fields u, v, w, p, T shaped (t, z, y, x), in SI units."""
+        half = round(self.view / 0.003)
+        across = 0.0015 * np.arange(-half, half + 1)
+        upwards = 0.036 + 0.0015 * np.arange(min(77, 2 * half + 9))
+        return self._record(
+            [across, upwards, across], 1.0, 1.2 * math.sqrt(self.solver.buoyancy[1] * self.excess * 0.2)
+        )
+
+    def _forcing(self, t: float, fields: np.ndarray) -> np.ndarray:
+        x, _, z = self.grid
+        angle = 2 * math.pi * _SWAY_HZ * t
+        rate = -(self.sponge + self.disc) * fields
+        rate[-1] += self.disc * self.excess * (0.85 + (math.cos(angle) * x + math.sin(0.7 * angle) * z) / 0.22)
+        return rate

@@ -1,4 +1,4 @@
-"""Show and record how training goes: a progress bar, TensorBoard, and a history for the run's metrics."""
+"""Show and record how training goes: a progress bar and TensorBoard."""
 
 from pathlib import Path
 
@@ -10,26 +10,39 @@ from hiddenflow.training.schedule import Schedule
 
 class Progress:
     def __init__(self, folder: Path, visible: bool) -> None:
-        self.history: list[dict[str, float]] = []
-        self.writer = SummaryWriter(folder)
+        self.writer: SummaryWriter | None = SummaryWriter(folder)
         self.bar = tqdm(total=100, disable=not visible, bar_format="{percentage:3.0f}%|{bar:12}| {desc}", mininterval=1)
         self.bar.set_description_str("preparing")
+        self.window = self.step = self.earlier_steps = 0
 
-    def record(self, step: int, schedule: Schedule, losses: dict[str, float], others: dict[str, float]) -> None:
-        scalars = {f"loss/{name}": value for name, value in losses.items()} | others
-        self.history.append({"step": step, "seconds": schedule.elapsed, **scalars})
-        for name, value in scalars.items():
-            self.writer.add_scalar(name, value, step)
+    def record(self, entry: dict[str, float], schedule: Schedule, window: int, windows: int) -> None:
+        """`entry` is one check of the solver of the `window`th of `windows`."""
+        if window != self.window:
+            self.window, self.earlier_steps = window, self.earlier_steps + self.step
+        self.step = step = int(entry["step"])
         groups: dict[str, float] = {}
-        for name, value in losses.items():
-            groups[name.split("_")[0]] = groups.get(name.split("_")[0], 0.0) + value
+        for name, value in entry.items():
+            if "/" in name:
+                self._log(name, value, self.earlier_steps + step)
+            if name.startswith("loss/"):
+                group = name.removeprefix("loss/").split("_")[0]
+                groups[group] = groups.get(group, 0.0) + value
         shown = " ".join(f"{name} {value:.1e}" for name, value in groups.items())
-        self.bar.set_description_str(f"step {step}, {_time_left(step, schedule)}: {shown}", refresh=False)
-        self.bar.update(100 * schedule.progress(step) - self.bar.n)
+        where = f"window {window + 1} of {windows}, " * (windows > 1)
+        self.bar.set_description_str(f"{where}step {step}, {_time_left(step, schedule)}: {shown}", refresh=False)
+        self.bar.update(100 * (window + schedule.progress(step)) / windows - self.bar.n)
+
+    def _log(self, name: str, value: float, step: int) -> None:
+        try:
+            if self.writer:
+                self.writer.add_scalar(name, value, step)
+        except OSError:  # a full disk ends the log, and not the fit
+            self.writer = None
 
     def close(self) -> None:
         self.bar.close()
-        self.writer.close()
+        if self.writer:
+            self.writer.close()
 
 
 def _time_left(step: int, schedule: Schedule) -> str:

@@ -1,11 +1,25 @@
 """When training ends, and the learning rate on the way there."""
 
+import math
 import time
 from dataclasses import dataclass, field
+from typing import Any
 
 _WARM_UP_STEPS = 100
 _FULL_RATE_STEPS = 3000
 _LONGEST_SEARCH = 60_000
+
+
+@dataclass(frozen=True)
+class Budget:
+    """Either limit may be None. With neither, training ends by itself."""
+
+    seconds: float | None = None
+    steps: int | None = None
+
+    def multiple_of(self, other: "Budget") -> float:
+        pairs = ((self.seconds, other.seconds), (self.steps, other.steps))
+        return min((mine / theirs for mine, theirs in pairs if mine and theirs), default=math.inf)
 
 
 @dataclass
@@ -47,8 +61,16 @@ class Schedule:
             spent.append((self.elapsed - self.stepping_since) / left if left > 0 else 1.0)
         return min(1.0, max(spent))
 
-    def rate(self, step: int) -> float:
-        progress = self.progress(step)
+    def state(self) -> dict[str, Any]:
+        return vars(self) | {"started": -self.elapsed}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """The clock goes on from where it stood."""
+        for name in vars(self):
+            setattr(self, name, state[name])
+        self.started += time.monotonic()
+
+    def rate(self, step: int, progress: float) -> float:
         if self.shape == "decay":
             warm_up = min(_WARM_UP_STEPS, (self.max_steps or 10**9) / 10)
             cooling = (_FULL_RATE_STEPS / (step + 1)) ** 0.3  # long fits are limited by the noise of their batches

@@ -7,6 +7,7 @@ import torch
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.problem import Problem
+from hiddenflow.training.schedule import Budget
 
 FREQUENCY = 4.0
 HIDDEN_FREQUENCY = 2.0
@@ -33,14 +34,14 @@ def choose_device(name: str) -> torch.device:
     return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
-def choose_sizes(problem: Problem, device: torch.device) -> Sizes:
+def choose_sizes(problem: Problem, device: torch.device, budget: Budget) -> Sizes:
     model, train = problem.settings.model, problem.settings.train
     layers, width, batch = (_GPU_SIZES if device.type == "cuda" else _CPU_SIZES)[problem.domain.dim]
     if device.type == "cuda":
         processors = torch.cuda.get_device_properties(device).multi_processor_count
         batch = 1024 * max(1, round(batch / 1024 * processors / 128))
     batch = train.batch or batch
-    steps = train.max_steps or 25 * (train.max_seconds or 2**22)  # a short fit does not wait for points it will not use
+    steps = budget.steps or 25 * (budget.seconds or 2**22)  # a short fit does not wait for points it will not use
     pool = int(min(max(batch * 512, 2**20), 2**22, max(batch * steps, 2**14)))
     return Sizes(model.layers or layers, model.width or width, batch, pool)
 
@@ -52,7 +53,7 @@ def new_network(problem: Problem, sizes: Sizes) -> FieldNetwork:
     shape = (len(system.axes), len(system.fields), sizes.layers, sizes.width, model.activation)
     if model.init == "xavier":
         return FieldNetwork(*shape, frequency=1.0).start_as_xavier()
-    frequency = HIDDEN_FREQUENCY if problem.velocity_is_hidden else FREQUENCY
+    frequency = model.frequency or (HIDDEN_FREQUENCY if problem.velocity_is_hidden else FREQUENCY)
     spread = dict.fromkeys(system.axes, 1.0)
     if len(times := problem.data.times) > 1:  # and no faster in time than the frames can follow
         frame_rate = (len(times) - 1) * problem.scales.unit["t"] / (times[-1] - times[0])

@@ -1,0 +1,1 @@
+"""The studies. `data/` holds what those on one flow share."""

@@ -1,0 +1,31 @@
+"""What flows through a plane."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hiddenflow.analysis.quadrature import at_time, midpoints, sampling_times
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.run.result import Run
+
+_CELLS = {2: 512, 3: 64}
+_FLOWS = {"heat_flux": "heat_flow", "temperature_flux": "temperature_flow"}
+
+
+def plane_flow(run: Run, axis: str, position: float, times: ArrayLike | None = None) -> dict[str, np.ndarray]:
+    """Series of the `volume_flow` and, with a temperature, the `heat_flow` along `axis`, through the measured fluid.
+
+    In 2-D they are per unit depth. Heat is counted from ambient, and includes conduction.
+    """
+    if not set(run.system.velocity) <= set(run.system.fields):
+        raise HiddenflowError("this run has no velocity")
+    box = run.section(axis, position)
+    positions, area = midpoints(box.lower, box.upper, _CELLS[run.domain.dim])
+    positions = positions[run.domain.contains(positions)]
+    fluxes = [name for name in _FLOWS if name in run.quantities]
+    keys = {"volume_flow": run.system.velocity[run.system.space.index(axis)]} | {
+        _FLOWS[n]: f"{n}_{axis}" for n in fluxes
+    }
+    when = sampling_times(run, times)
+    found = (run.diagnose(at_time(run, time, positions), fluxes) for time in when)
+    sums = np.array([[area * each[key].sum() for key in keys.values()] for each in found])
+    return ({"t": when} if len(run.times) else {}) | dict(zip(keys, sums.T, strict=True))

@@ -1,0 +1,28 @@
+"""Velocity from the positions of tracked particles."""
+
+import numpy as np
+
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.measurements.arrays import Arrays
+from hiddenflow.names import SPACE, VELOCITY
+
+_LONGEST_STEP = 2.5  # in usual steps; a track that resumes later is not joined across its gap
+
+
+def differentiate_tracks(arrays: Arrays) -> Arrays:
+    """One sample midway along each step of a `track`, where the difference is of second order."""
+    columns = dict(zip(arrays, map(np.ravel, np.broadcast_arrays(*arrays.values())), strict=True))
+    track = columns.pop("track")
+    order = np.lexsort([columns["t"], track])
+    before, after = order[:-1], order[1:]
+    interval = columns["t"][after] - columns["t"][before]
+    is_step = track[before] == track[after]
+    if not is_step.any() or not interval[is_step].all():
+        raise HiddenflowError("tracks need two or more points, each at a different time")
+    is_step &= interval <= _LONGEST_STEP * np.median(interval[is_step])
+    before, after = before[is_step], after[is_step]
+    samples = {name: (column[before] + column[after]) / 2 for name, column in columns.items()}
+    for axis, component in zip(SPACE, VELOCITY, strict=True):
+        if axis in columns:
+            samples[component] = (columns[axis][after] - columns[axis][before]) / interval[is_step]
+    return samples

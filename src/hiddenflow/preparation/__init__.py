@@ -1,0 +1,1 @@
+"""Make a record fit for fitting, and judge what it can support."""

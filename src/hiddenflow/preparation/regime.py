@@ -1,0 +1,91 @@
+"""Judge which equations measured velocity can support."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.measurements import Measurements
+from hiddenflow.preparation.planarity import divergence_share
+from hiddenflow.settings import DataSettings
+
+NOT_PLANAR_SHARE = 1 / 9  # a divergence of a third of the stretching
+_MIRRORED_SHARE = 1.5
+_LONGEST_PASSAGE = 0.5  # of the view, in one frame interval
+_SURE_PASSAGE = 2.0  # for scattered points, whose frames cannot be compared
+_MUCH_CHANGE = 0.1
+_LEAST_CORRELATION = 0.2
+_FRAMES_FOR_CORRELATION = 8
+_FLUCTUATION = 0.03
+
+
+@dataclass
+class Regime:
+    """`not_planar` and `separate_frames` each give their reason, and are empty if they do not apply."""
+
+    not_planar: str = ""
+    separate_frames: str = ""
+    approximate_pressure: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+def judge(data: Measurements, times: np.ndarray, settings: DataSettings) -> Regime:
+    """`data` is a survey of the record, whose frames are at `times`."""
+    if not data.has_velocity:
+        return Regime()
+    return Regime(_why_not_planar(data, settings), "" if settings.steady else _why_separate(data, times))
+
+
+def _why_not_planar(data: Measurements, settings: DataSettings) -> str:
+    if "z" in data.coords or settings.planar:
+        return ""
+    if settings.planar is False:
+        return "data.planar is false"
+    if "w" in data.fields:
+        return "it has a velocity through the plane"
+    share = divergence_share(data)
+    if share > _MIRRORED_SHARE:
+        raise HiddenflowError(
+            "the data would be nearly free of divergence if v had the opposite sign: set data.flip_v=true if v and y "
+            "point opposite ways in the file, or data.planar=false if the flow spreads in the plane"
+        )
+    return f"its divergence is {share**0.5:.0%} of the in-plane stretching" if share > NOT_PLANAR_SHARE else ""
+
+
+def _why_separate(data: Measurements, times: np.ndarray) -> str:
+    if len(times) < 2:
+        return "it is one snapshot"
+    if not {"length", "time", "velocity"} & set(data.origin.needs):
+        speed = np.sqrt(sum(np.nanmean(data.fields[name] ** 2) for name in data.velocity))
+        passage = speed * np.median(np.diff(times)) / np.mean([np.ptp(data.coords[axis]) for axis in data.space])
+        if passage > (_LONGEST_PASSAGE if _changes_much(data, speed) else np.inf if data.gridded else _SURE_PASSAGE):
+            return f"the fluid crosses {passage:.2g} times the view between frames"
+    if (correlation := _frame_correlation(data, times)) < _LEAST_CORRELATION:
+        return f"successive frames are unrelated (correlation {correlation:.2f})"
+    return ""
+
+
+def _changes_much(data: Measurements, speed: float) -> bool:
+    """From the first frames of a grid to the next, noise aside. A fast flow that hardly changes is resolved."""
+    if not data.gridded or len(data.times) < 2:
+        return False
+    change = np.ma.masked_invalid([np.diff(data.fields[name][:3], axis=0) for name in data.velocity])
+    return bool((change[..., :-2] * change[..., 2:]).mean() * len(change) > (_MUCH_CHANGE * speed) ** 2)
+
+
+def _frame_correlation(data: Measurements, times: np.ndarray) -> float:
+    """Of the fluctuations in successive frames; 1 if it cannot be told from noise.
+
+    The variance is taken between nodes two apart, where noise is independent and the flow is not.
+    """
+    successive = np.diff(np.searchsorted(times, data.times)) == 1
+    if not data.gridded or len(data.times) < _FRAMES_FOR_CORRELATION or data.measured.mean() < 0.3:
+        return 1.0
+    count = max(_FRAMES_FOR_CORRELATION, 2**21 * len(data.times) // data.size)
+    velocity = np.ma.masked_invalid([data.fields[name][:count] for name in data.velocity]).astype(float)
+    swing = velocity - velocity.mean(axis=1, keepdims=True)
+    here, beside = swing[..., :-2], swing[..., 2:]
+    variance = (here * beside).mean()
+    if not variance > _FLUCTUATION**2 * (velocity**2).mean():
+        return 1.0
+    return float((here[:, :-1] * beside[:, 1:])[:, successive[: count - 1]].mean() / variance)

@@ -1,0 +1,123 @@
+"""Go back to a run with its data: to finish it, to extend it, or to add its uncertainty."""
+
+import logging
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hiddenflow.configure import as_overrides, configure
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.fitting import fingerprint, follow_plan, teamwork, write_plan
+from hiddenflow.physics.choice import OWN_EQUATIONS
+from hiddenflow.problem import Problem, pose
+from hiddenflow.run import folders
+from hiddenflow.run.result import Run
+from hiddenflow.run.storage import load, save_uncertainty, saved_settings
+from hiddenflow.training.checkpoints import Checkpoints, State
+from hiddenflow.trust.uncertainty import estimate_spread
+
+log = logging.getLogger(__name__)
+
+_BUDGETS = ("train.max_seconds", "train.max_steps")
+_CHANGEABLE = (
+    *(*_BUDGETS, "train.device", "train.compile", "train.progress", "train.checkpoint_seconds"),
+    *("data.path", "prepare.mask", "export.enabled", "uncertainty.enabled", "uncertainty.max_seconds"),
+)
+
+
+def resume(
+    folder: str | Path, *overrides: str, data: Any = None, config_dir: str | Path | None = None, **settings: Any
+) -> Run:
+    """Finish a fit that was stopped. A budget among the settings trains the run further, for that long.
+
+    `data` is needed only if the fit was given arrays.
+    """
+    path, changes = Path(folder).expanduser(), [*as_overrides(settings), *overrides]
+    if not folders.is_unfinished(path) and not (path / "run.json").exists():
+        raise HiddenflowError(f"{path} holds neither a run nor a checkpoint; start the fit again")
+    has_budget = any(change.partition("=")[0] in _BUDGETS for change in changes)
+    changes = [f"{key}=null" for key in _BUDGETS] * has_budget + changes
+    checkpoints = Checkpoints(path / folders.CHECKPOINTS)
+    with teamwork() as team, folders.claimed(path) if team.leads else nullcontext():
+        plan = checkpoints.read("plan")
+        if not plan and not has_budget:
+            log.info("%s is finished; give train.max_seconds or train.max_steps to train it further.", path)
+            return load(path)
+        run = None if plan else load(path)
+        saved = saved_settings(path) if run else plan["settings"]
+        problem = _pose_again(path, saved, changes, data, config_dir, (run.metrics if run else plan).get("fingerprint"))
+        team.from_leader("every rank has read the folder")
+        if has_budget and team.leads:
+            _plan_extension(path, problem, run, plan, checkpoints)
+        return follow_plan(path, problem, team)
+
+
+def add_uncertainty(
+    folder: str | Path, *overrides: str, data: Any = None, config_dir: str | Path | None = None, **settings: Any
+) -> Run:
+    """Estimate the uncertainty of a finished run, and keep it there. `uncertainty.max_seconds` bounds the cost."""
+    run = load(folder)
+    if run.metrics["ended_by"] == "interruption":
+        raise HiddenflowError(f"{run.path} is not finished; resume it first")
+    with folders.claimed(run.path):
+        changes = [*as_overrides(settings), *overrides]
+        problem = _pose_again(
+            run.path, saved_settings(run.path), changes, data, config_dir, run.metrics.get("fingerprint")
+        )
+        run.spread = estimate_spread(run, _as_in(run, problem), problem.settings.uncertainty.max_seconds)
+        save_uncertainty(run)
+    return run
+
+
+def _pose_again(
+    folder: Path, saved: State, changes: list[str], data: Any, config_dir: str | Path | None, expected: list | None
+) -> Problem:
+    if fixed := {change.partition("=")[0] for change in changes} - set(_CHANGEABLE):
+        raise HiddenflowError(f"{min(fixed)} cannot change after a fit has begun; these can: {', '.join(_CHANGEABLE)}")
+    settings = configure(changes, config_dir, saved)
+    foreign = [name for name in settings.equations.values() if not name.removeprefix(OWN_EQUATIONS).isidentifier()]
+    if foreign and config_dir is None:
+        raise HiddenflowError(f"{folder} uses {foreign[0]}; if you trust that code, name its folder by --config-dir")
+    if data is not None:
+        settings.data.path = None
+    elif settings.data.path is None:
+        raise HiddenflowError(f"{folder} was fitted to arrays; give them again, as `data` or in a file as data.path")
+    problem = pose(settings, data)
+    found = fingerprint(problem.record, problem.data)
+    if expected and (len(found) != len(expected) or not np.allclose(found, expected, rtol=1e-3, atol=0)):
+        raise HiddenflowError(f"{settings.data.path or 'the data'} is not what {folder} was fitted to")
+    return problem
+
+
+def _as_in(run: Run, problem: Problem) -> Problem:
+    if (problem.system.fields, list(problem.system.equations)) != (run.system.fields, list(run.system.equations)):
+        raise HiddenflowError(f"the data now calls for other equations than those of {run.path}; fit it anew")
+    return replace(problem, scales=run.scales)
+
+
+def _plan_extension(folder: Path, problem: Problem, run: Run | None, plan: State, checkpoints: Checkpoints) -> None:
+    """Every window starts again from the weights it has, whether they are a finished run's or a checkpoint's."""
+    if run:
+        folders.remove_checkpoints(folder)
+        problem, spans = _as_in(run, problem), run.metrics.get("spans", [(0, len(problem.record.times))])
+        earlier = {key: run.metrics[key] for key in ("steps", "seconds", "history")}
+        starts = [
+            {"weights": w.network.weights(), "architecture": w.network.architecture, "coefficients": run.coefficients}
+            for w in run.timeline.windows
+        ]
+    else:
+        spans, earlier = plan["spans"], plan.get("earlier") or {"steps": 0, "seconds": 0.0, "history": []}
+        states = [checkpoints.read(number) for number in range(len(spans))]
+        starts = [state if "weights" in state else state.get("start", {}) for state in states]
+        for key in ("steps", "seconds"):
+            earlier[key] += sum(state["summary"][key] for state in states if "summary" in state)
+    for number, start in enumerate(starts):
+        if start:
+            checkpoints.write(
+                number, {"start": {key: start[key] for key in ("weights", "architecture", "coefficients")}}
+            )
+    kept = {key: plan[key] for key in ("scales", "old_logs") if key in plan}
+    write_plan(folder, problem, spans, earlier=earlier, **kept)

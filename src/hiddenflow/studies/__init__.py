@@ -1,0 +1,1 @@
+"""The experiments of the two papers, each described in conf/study and run through the ordinary fit."""

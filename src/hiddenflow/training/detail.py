@@ -1,0 +1,80 @@
+"""Fit the detail that a network leaves out of a dense plane of vectors that continuity does not constrain."""
+
+import itertools
+
+import numpy as np
+from scipy import fft
+
+from hiddenflow.measurements.texture import fill_gaps
+from hiddenflow.model.detail import Detail
+from hiddenflow.model.network import FieldNetwork
+from hiddenflow.problem import Problem
+
+_LEAST_FILL = 0.2
+_TRIAL_NODES = 128
+_TRIAL_SHARE = 0.08
+_STIFFNESSES = (1e-3, 0.03, 1.0, 30.0, 1e3)
+_TIME_COUPLINGS = (0.0, 0.1)
+_REACH = 10.0  # nodes; deeper into a gap the network alone is left
+_ITERATIONS = 200
+_TRIAL_BLOCK = 3  # nodes; PIV's noise is shared by neighbours, and single values would reward following it
+
+
+def fit_detail(problem: Problem, network: FieldNetwork) -> tuple[Detail, dict[str, float]] | None:
+    """The misfit, smoothed as much as best predicts values that are withheld, and each field's RMS error on
+    those. None if the misfit is only noise."""
+    data, scales, names = problem.data, problem.scales, problem.system.fields
+    if not (problem.regime.not_planar and data.gridded and data.measured.mean() > _LEAST_FILL):
+        return None
+    jets = network.evaluate(scales.to_network(data.axes, data.points(np.arange(data.size))))
+    misfit = np.zeros((len(names), data.size), np.float32)
+    for i, name in enumerate(names):
+        if name in data.fields:
+            misfit[i] = scales.to_network([name], data.fields[name].ravel()) - jets[0, :, i]
+    frames = misfit.reshape(len(names), -1, *data.shape[-2:])
+    middle = (slice(max(0, (n - _TRIAL_NODES) // 2), (n + _TRIAL_NODES) // 2) for n in frames.shape[2:])
+    if not (best := _best_smoothing(frames[:, :4, *middle])):
+        return None
+    choice, errors = best
+    smooth = np.concatenate([_smoothed(field[None], *choice) for field in frames])
+    axes = [scales.to_network([axis], data.coords[axis]) for axis in data.axes if len(data.coords[axis]) > 1]
+    in_user_units = {
+        name: float(error) * scales.unit[name] for name, error in zip(names, errors, strict=True) if name in data.fields
+    }
+    return Detail(axes, smooth.transpose(1, 3, 2, 0).reshape(*map(len, axes), -1)), in_user_units
+
+
+def _best_smoothing(frames: np.ndarray) -> tuple[tuple[float, float], np.ndarray] | None:
+    frame, row, column = np.indices(frames.shape[1:], sparse=True)
+    chance = np.random.default_rng(0).random(frames.shape[1:])[frame, row // _TRIAL_BLOCK, column // _TRIAL_BLOCK]
+    withheld = (chance < _TRIAL_SHARE) & np.isfinite(frames)
+    given = np.where(withheld, np.nan, frames)
+    choices = itertools.product(_STIFFNESSES, _TIME_COUPLINGS[: frames.shape[1]])
+    errors = {choice: np.where(withheld, np.abs(_smoothed(given, *choice) - frames), 0) for choice in choices}
+    best = min(errors, key=lambda choice: errors[choice].sum())
+    if not errors[best].sum() < 0.98 * np.abs(frames[withheld]).sum():
+        return None
+    return best, np.sqrt((errors[best] ** 2).sum(axis=(1, 2, 3)) / withheld.sum(axis=(1, 2, 3)).clip(1))
+
+
+def _smoothed(fields: np.ndarray, stiffness: float, coupling: float) -> np.ndarray:
+    """Least squares on (field, t, y, x) with a penalty on third derivatives, which is diagonal in cosine modes."""
+    from scipy.sparse.linalg import LinearOperator, cg
+
+    t, y, x = np.ix_(*(2 - 2 * np.cos(np.pi * np.arange(n) / n) for n in fields.shape[1:]))
+    penalty = (stiffness * (_REACH**-2 + coupling * t + y + x) ** 3).astype(np.float32)
+    known = np.isfinite(fields).ravel()
+
+    def filtered(values: np.ndarray, gain: np.ndarray) -> np.ndarray:
+        modes = fft.dctn(values.reshape(fields.shape), axes=(1, 2, 3), norm="ortho")
+        return fft.idctn(gain * modes, axes=(1, 2, 3), norm="ortho").ravel()
+
+    shape, diagonal = (fields.size, fields.size), known + penalty.mean()
+    system = LinearOperator(shape, lambda v: known * v + filtered(v, penalty), dtype=np.float32)
+    scaling = LinearOperator(
+        shape, lambda v: v / diagonal if stiffness < 1 else filtered(v, 1 / (1 + penalty)), dtype=np.float32
+    )
+    start = fill_gaps(fields.reshape(-1, *fields.shape[2:])).ravel()
+    return cg(system, np.nan_to_num(fields).ravel(), start, rtol=1e-6, maxiter=_ITERATIONS, M=scaling)[0].reshape(
+        fields.shape
+    )

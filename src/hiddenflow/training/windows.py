@@ -1,0 +1,47 @@
+"""Divide a record into windows of time, each of which one network can hold."""
+
+import math
+
+import numpy as np
+
+from hiddenflow.errors import HiddenflowError
+from hiddenflow.measurements.record import VALUES_IN_MEMORY
+from hiddenflow.problem import Problem
+from hiddenflow.training.schedule import Budget
+
+# A window's own share of the record, in the network's time. Velocity is harder to infer than to interpolate.
+_SPAN_IF_HIDDEN, _SPAN_IF_MEASURED = 2.5, 5.0
+_OVERLAP = 0.12
+_FEWEST_SHARED, _FEWEST_FRAMES = 4, 12
+_LEAST_BUDGET = Budget(seconds=15, steps=500)
+_SAMPLES_PER_SECOND, _SAMPLES_PER_STEP = 100_000, 4_000
+_FEWEST_SAMPLES = 2**21
+
+
+def plan_windows(problem: Problem, budget: Budget, ranks: int = 1) -> list[tuple[int, int]]:
+    """Ranges of frames, as (first, one past the last). They are as short as the budget can pay for."""
+    record, train = problem.record, problem.settings.train
+    frames = len(record.times)
+    if problem.regime.separate_frames and frames > 1:
+        if budget.steps and budget.steps < frames:
+            raise HiddenflowError(f"train.max_steps is fewer than the {frames} frames, which are fitted one by one")
+        return [(number, number + 1) for number in range(frames)]
+    count = train.windows or 1
+    if not train.windows and train.method == "auto" and frames > _FEWEST_FRAMES:
+        span = np.ptp(record.times) / problem.scales.unit["t"]
+        by_time = round(span / (_SPAN_IF_HIDDEN if problem.velocity_is_hidden else _SPAN_IF_MEASURED))
+        held = max(_FEWEST_FRAMES, VALUES_IN_MEMORY / record.frame_size)
+        by_size = math.ceil(frames / (held - max(_FEWEST_SHARED, _OVERLAP * held))) if frames > held else 1
+        count = int(min(max(by_time, by_size), budget.multiple_of(_LEAST_BUDGET) * ranks))
+    count = max(1, min(count, (frames - _FEWEST_SHARED) // (_FEWEST_FRAMES - _FEWEST_SHARED), budget.steps or count))
+    if count == 1:
+        return [(0, frames)]
+    shared = max(_FEWEST_SHARED, round(_OVERLAP * frames / count))
+    length = math.ceil((frames + (count - 1) * shared) / count)
+    return [(start, start + length) for start in np.linspace(0, frames - length, count).round().astype(int).tolist()]
+
+
+def sample_limit(budget: Budget) -> float:
+    """How many samples a window keeps: what fits in memory, and no more than its budget could learn from."""
+    affordable = min((budget.seconds or math.inf) * _SAMPLES_PER_SECOND, (budget.steps or math.inf) * _SAMPLES_PER_STEP)
+    return min(VALUES_IN_MEMORY, max(_FEWEST_SAMPLES, affordable))

@@ -1,0 +1,1 @@
+"""How far a run can be believed: its verdict and its uncertainty."""
