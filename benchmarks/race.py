@@ -3,11 +3,13 @@
 Each entrant runs in a process of its own. Its clock starts once the data is read and its library imported, and
 includes preparation and compilation. Scoring is not counted. hiddenflow and the JAX baseline lower their learning rate
 over their budget, so each of their points is a whole fit; the papers' recipes are scored as they go.
+Classic Modulus takes part if $MODULUS_SYM_PYTHON names the Python of its environment.
 """
 
 import argparse
 import json
 import multiprocessing
+import os
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
@@ -19,7 +21,7 @@ import hiddenflow
 from hiddenflow.configure import configure
 from hiddenflow.problem import pose
 
-ENTRANTS = ("hiddenflow", "JAX baseline", "paper on PhysicsInformer", "paper in DeepXDE")
+ENTRANTS = ("hiddenflow", "JAX baseline", "paper on PhysicsInformer", "paper in DeepXDE", "paper in classic Modulus")
 TARGETS = {"plume2d": (30, 10), "cylinder": (5, 0.5)}
 BUDGETS = (2, 4, 7, 12, 22, 40)
 
@@ -55,6 +57,8 @@ def enter(name, entrant, seconds):
 
         jax.config.update("jax_compilation_cache_dir", str(Path.home() / ".cache" / "jax"))
         jax.config.update("jax_persistent_cache_min_compile_time_secs", 0)
+    elif "classic" in entrant:
+        from peer_classic import train_in_classic as train
     else:
         import peer_torch
 
@@ -88,9 +92,10 @@ def main():
     parser.add_argument("--paper-seconds", type=float, default=600, help="the budget of the papers' recipes")
     parser.add_argument("--out", type=Path, default=Path("outputs/race.png"))
     options = parser.parse_args()
+    entrants = [e for e in ENTRANTS if "classic" not in e or "MODULUS_SYM_PYTHON" in os.environ]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         curves = {
-            name: {e: pool.submit(curve_of, name, e, options.paper_seconds).result() for e in ENTRANTS}
+            name: {e: pool.submit(curve_of, name, e, options.paper_seconds).result() for e in entrants}
             for name in options.cases
         }
     options.out.with_suffix(".json").write_text(json.dumps(curves))

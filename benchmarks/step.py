@@ -24,7 +24,9 @@ def espresso_problem():
     """Any temperature will do: the preset fixes the scales, and only residuals are timed."""
     axis = np.linspace(0, 0.13, 4)
     temperature = 293.15 + np.random.default_rng(0).random((4, 4, 4, 4))
-    problem = pose(configure(["case=espresso_paper", "scales.temperature=45.05"]), dict.fromkeys("tzyx", axis) | {"T": temperature})
+    problem = pose(
+        configure(["case=espresso_paper", "scales.temperature=45.05"]), dict.fromkeys("tzyx", axis) | {"T": temperature}
+    )
     problem.scales.offset["T"] = problem.coefficients["ambient"]
     return problem
 

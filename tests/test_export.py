@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 import numpy as np
 import pandas as pd
 import pytest
+import xarray
 from flows import BELTRAMI, NU, sample
 from vtkmodules.util.numpy_support import vtk_to_numpy
 from vtkmodules.vtkIOXML import vtkXMLImageDataReader
@@ -93,3 +94,22 @@ def test_impossible_exports_write_nothing(vortex_run, options, tmp_path):
     with pytest.raises(HiddenflowError):
         hiddenflow.export(vortex_run, "out", **options)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("format", ["vtk", "netcdf", "matlab", "tecplot", "csv"])
+def test_each_format_reads_back_as_the_prediction(vortex_run, format):
+    units = {"length": "m", "time": "s", "velocity": "m/s", "pressure": "Pa"}
+    stated = {"vtk": units, "tecplot": {"time": "s"}}.get(format, {})
+    data = hiddenflow.read(hiddenflow.export(vortex_run, "out", format=format, frames=3), units=stated)
+    assert data.shape == (3, 14, 16) and data.origin.units == units
+    found = vortex_run.predict(t=data.times[:, None, None], y=data.coords["y"][:, None], x=data.coords["x"])
+    for name in "uvp":
+        np.testing.assert_allclose(data.fields[name], np.where(found["valid"], found[name], np.nan), atol=1e-5)
+
+
+def test_quantities_and_means_are_exported_with_their_units(vortex_run):
+    with xarray.open_dataset(hiddenflow.export(vortex_run, "all", format="netcdf", quantities=["all"])) as series:
+        assert (series["dissipation"].units, series["acceleration_y"].units) == ("W/kg", "m/s^2")
+        with xarray.open_dataset(hiddenflow.export(vortex_run, "mean", format="netcdf", mean=True)) as mean:
+            np.testing.assert_allclose(mean["uv"], xarray.cov(series["u"], series["v"], "t", ddof=0), atol=1e-6)
+            assert mean["uv"].units == "(m/s)^2"

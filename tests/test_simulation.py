@@ -4,7 +4,9 @@ import numpy as np
 import pytest
 from flows import BUOYANT_FLUID, NU, TAYLOR_GREEN, buoyant_layers, sample
 
+from hiddenflow.simulate.plume import Cup
 from hiddenflow.simulate.spectral import SpectralSolver
+from hiddenflow.simulate.wake import Wake
 
 
 def error_after(solution, steps, buoyancy, names):
@@ -36,3 +38,21 @@ def test_the_recorded_plume_is_unforced(plume):
     inner = (slice(2, -2),) * 3
     assert np.linalg.norm((rate + advection - diffusion)[inner]) < 0.2 * np.linalg.norm(advection[inner])
     assert plume["v"][plume["T"] > 300].mean() > 0.05
+
+
+def test_the_wake_sheds_at_the_known_strouhal_number():
+    wake = Wake(frames=48, cells=16).record()
+    lift = wake["lift"]
+    before = np.flatnonzero((lift[:-1] < 0) & (lift[1:] >= 0))
+    crossings = wake["t"][before] + 0.25 * lift[before] / (lift[before] - lift[before + 1])
+    assert 1 / np.diff(crossings).mean() == pytest.approx(0.196, rel=0.05)
+    assert wake["u"].shape == (48, 9957) and 1.3 < 2 * wake["drag"].mean() < 1.6  # 1.34 without blockage
+
+
+def test_the_cup_is_unforced_in_its_window():
+    cup = Cup(excess=8, view=0.045, frames=5, cells=32).record()
+    rate, *slopes = np.gradient(cup["T"].astype(float), *(cup[axis] for axis in "tzyx"))
+    diffusion = 2.074e-5 * sum(np.gradient(slope, 0.0015, axis=i) for i, slope in enumerate(slopes, 1))
+    advection = sum(cup[name] * slope for name, slope in zip("wvu", slopes, strict=True))
+    inner = (slice(2, -2),) * 4
+    assert np.linalg.norm((rate + advection - diffusion)[inner]) < 0.3 * np.linalg.norm(advection[inner])

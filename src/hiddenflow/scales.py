@@ -66,7 +66,8 @@ def choose_scales(
 
     if components := [samples[name] for name in system.velocity if name in samples]:
         speed = math.sqrt(sum(np.mean(values**2) for values in components))
-        variation = float(np.mean([values.std() for values in components])) or speed
+        swing = max((np.abs(samples[name]).mean() for name in STRESSES if name in samples), default=0.0) ** 0.5
+        variation = max(float(np.mean([values.std() for values in components])), float(swing)) or speed
     else:
         free_fall = math.sqrt(buoyancy * unit.get("T", 0.0) * length) / 2
         speed = variation = max(free_fall, apparent_speed(data))

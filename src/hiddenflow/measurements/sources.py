@@ -17,7 +17,7 @@ from hiddenflow.measurements.record import Part, Record
 from hiddenflow.names import FLOW_FIELDS
 from hiddenflow.readers.formats import Item, in_memory, items
 from hiddenflow.readers.series import find_files, frame_numbers
-from hiddenflow.settings import DataSettings
+from hiddenflow.settings import DataSettings, UnitSettings
 
 STREAM_ABOVE = 2**25
 _PART_SIZE = 2**21
@@ -39,7 +39,8 @@ class _Piece:
 
 def read(source: Any, fields: Collection[str] = FLOW_FIELDS, **settings: Any) -> Measurements:
     """All of `source` in memory. `settings` are those under `data.`."""
-    record = open_record(source, fields, DataSettings(**settings))
+    units = UnitSettings(**settings.pop("units", {}))
+    record = open_record(source, fields, DataSettings(units=units, **settings))
     return record.select(record.times)
 
 

@@ -34,7 +34,7 @@ def _spurious(velocity: np.ndarray) -> np.ndarray:
     dim, shape = velocity.ndim - 2, velocity.shape[2:]
     speeds = np.sqrt(np.nansum(velocity**2, axis=0)).reshape(velocity.shape[1], -1)
     floor = (_NOISE_FLOOR * np.quantile(speeds[:, :: 1 + speeds.shape[1] // 5000], 0.99, axis=1)).astype(velocity.dtype)
-    padded = np.pad(velocity, [(0, 0), (0, 0), *[(1, 1)] * dim], constant_values=np.nan)
+    padded = np.pad(velocity, [(0, 0), (0, 0), *[(1, 1)] * dim], "edge")
     offsets = [offset for offset in itertools.product(range(3), repeat=dim) if offset != (1,) * dim]
     neighbours = [padded[..., *(slice(o, o + n) for o, n in zip(offset, shape, strict=True))] for offset in offsets]
 

@@ -33,7 +33,7 @@ def in_grid_order(arrays: Mapping[str, Any], roles: Mapping[str, str], usual: st
         elif mesh:
             ordered[label] = stacked(array, _frames_first(shape, mesh, usual))
         else:
-            ordered[label] = stacked(array, _order(label, shape, lengths, usual) if role_of[label] else None)
+            ordered[label] = stacked(array, _order(label, shape, lengths, usual))
     return ordered
 
 

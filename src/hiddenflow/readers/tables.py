@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -70,12 +71,11 @@ class Text:
         if repeated := {name for name in named if named.count(name) > 1}:
             raise HiddenflowError(f"more than one column is called {min(repeated)}")
         has_commas = delimiter != "," and any(re.search(r"\d,\d", line) for line in self.head[skip:])
+        layout: dict[str, Any] = {"sep": delimiter or r"\s+", "decimal": "," if has_commas else ".", "header": None}
         try:
-            table = pd.read_csv(
-                self.path,
-                **{"sep": delimiter or r"\s+", "skiprows": skip, "header": None, "skipinitialspace": True},
-                **{"decimal": "," if has_commas else ".", "encoding_errors": "replace", "low_memory": False},
-            )
+            with self.path.open(encoding="utf-8-sig", errors="replace") as file:
+                list(islice(file, skip))  # pandas would miscount title lines with a stray quote or a bare CR
+                table = pd.read_csv(file, skipinitialspace=True, low_memory=False, **layout)
         except pd.errors.EmptyDataError as error:
             raise HiddenflowError("the table has no rows") from error
         columns = [_values(column.to_numpy(), delimiter) for _, column in table.items()]

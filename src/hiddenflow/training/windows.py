@@ -10,10 +10,11 @@ from hiddenflow.problem import Problem
 from hiddenflow.training.schedule import Budget
 
 # A window's own share of the record, in the network's time. Velocity is harder to infer than to interpolate.
-_SPAN_IF_HIDDEN, _SPAN_IF_MEASURED = 2.5, 5.0
+_SPAN_IF_HIDDEN, _SPAN_IF_MEASURED = 1.3, 5.0
+_LONGEST_IF_HIDDEN, _LONGEST_IF_MEASURED = 4.0, 7.5  # a record up to this long stays whole
 _OVERLAP = 0.12
 _FEWEST_SHARED, _FEWEST_FRAMES = 4, 12
-_LEAST_BUDGET = Budget(seconds=15, steps=500)
+_LEAST_BUDGET = Budget(seconds=20, steps=700)
 _SAMPLES_PER_SECOND, _SAMPLES_PER_STEP = 100_000, 4_000
 _FEWEST_SAMPLES = 2**21
 
@@ -29,9 +30,11 @@ def plan_windows(problem: Problem, budget: Budget, ranks: int = 1) -> list[tuple
     count = train.windows or 1
     if not train.windows and train.method == "auto" and frames > _FEWEST_FRAMES:
         span = np.ptp(record.times) / problem.scales.unit["t"]
-        by_time = round(span / (_SPAN_IF_HIDDEN if problem.velocity_is_hidden else _SPAN_IF_MEASURED))
-        held = max(_FEWEST_FRAMES, VALUES_IN_MEMORY / record.frame_size)
-        by_size = math.ceil(frames / (held - max(_FEWEST_SHARED, _OVERLAP * held))) if frames > held else 1
+        is_hidden = problem.velocity_is_hidden
+        is_long = span > (_LONGEST_IF_HIDDEN if is_hidden else _LONGEST_IF_MEASURED)
+        by_time = round(span / (_SPAN_IF_HIDDEN if is_hidden else _SPAN_IF_MEASURED)) if is_long else 1
+        held = max(_FEWEST_FRAMES, VALUES_IN_MEMORY // record.frame_size)
+        by_size = math.ceil(frames / (held - max(_FEWEST_SHARED, math.ceil(_OVERLAP * held)))) if frames > held else 1
         count = int(min(max(by_time, by_size), budget.multiple_of(_LEAST_BUDGET) * ranks))
     count = max(1, min(count, (frames - _FEWEST_SHARED) // (_FEWEST_FRAMES - _FEWEST_SHARED), budget.steps or count))
     if count == 1:

@@ -1,0 +1,118 @@
+"""Derived quantities and integrals, on runs whose network is replaced by an exact solution."""
+
+import json
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pytest
+import sympy
+from flows import BELTRAMI, BUOYANT_FLUID, NU, TAYLOR_GREEN, buoyant_layers, t, x, y, z
+
+import hiddenflow
+from hiddenflow import HiddenflowError
+from hiddenflow.cli import main
+from hiddenflow.geometry import Box, Cylinder, Domain, Mask
+from hiddenflow.physics.system import System
+from hiddenflow.run.gauge import Gauge
+from hiddenflow.scales import Scales
+
+UNIT = 1.7
+
+
+@dataclass
+class Exact:
+    """A timeline of SymPy expressions, for a network whose every unit is UNIT."""
+
+    solution: dict
+    axes: list
+
+    def evaluate(self, points, channels):
+        fields = sympy.Matrix(list(self.solution.values()))
+        rows = [fields / UNIT, *(fields.diff(self.axes[column]) for column in channels.first)]
+        values = [
+            [sympy.lambdify(self.axes, field)(*UNIT * points.T) + 0 * points[:, 0] for field in row] for row in rows
+        ]
+        return np.transpose(values, (0, 2, 1))
+
+
+@pytest.fixture
+def exact(vortex_run):
+    def make(solution, lower=0.0, upper=3.0, times=None, solids=()):
+        axes = [t, x, y, z][: 4 if "w" in solution else 3]
+        names, dim = [*map(str, axes), *solution], len(axes) - 1
+        box = Box(np.full(dim, lower), np.full(dim, upper))
+        return replace(
+            vortex_run,
+            **{"system": System(list(map(str, axes)), list(solution), {}), "timeline": Exact(solution, axes)},
+            **{"scales": Scales(1, 1, dict.fromkeys(names, 0), dict.fromkeys(names, UNIT))},
+            **{"domain": Domain(box, box, list(solids)), "gauge": Gauge(0, [0] * dim, [], [0], [])},
+            **{"informed": Mask(np.zeros(1), np.ones(1, bool)), "fluid": BUOYANT_FLUID | {"heat_capacity": 5.0}},
+            times=np.linspace(0, 1, 5) if times is None else times,
+        )
+
+    return make
+
+
+def test_quantities_of_taylor_green_vortices(exact):
+    when, a, b = np.random.default_rng(0).random((3, 20))
+    found, decay = exact(TAYLOR_GREEN).predict(["all"], t=when, x=a, y=b), np.exp(-2 * NU * when)
+    stretch, spin = decay * np.cos(a) * np.cos(b), decay * np.sin(a) * np.sin(b)
+    expected = {"vorticity_z": 2 * spin, "q_criterion": spin**2 - stretch**2, "strain_rate": 2 * stretch}
+    expected |= {
+        "dissipation": 4 * NU * stretch**2,
+        "acceleration_x": decay**2 * np.sin(2 * a) / 2 - 2 * NU * found["u"],
+    }
+    for name, values in expected.items():
+        np.testing.assert_allclose(found[name], values, atol=1e-12)
+
+
+def test_a_beltrami_flow_is_its_own_vorticity(exact):
+    found = exact(BELTRAMI).predict(
+        ["vorticity"], **dict(zip("txyz", np.random.default_rng(0).random((4, 9)), strict=True))
+    )
+    for axis, component in zip("xyz", "uvw", strict=True):
+        np.testing.assert_allclose(found[f"vorticity_{axis}"], found[component])
+
+
+def test_volume_and_heat_flow_through_a_plane(exact):
+    flows = hiddenflow.plane_flow(exact(buoyant_layers((0, 1), (1, 0), 9.8)), "x", 1.0, times=[0])
+    assert flows["volume_flow"] == pytest.approx(0.3 * 3)
+    assert flows["heat_flow"] == pytest.approx(2 * 5 * 3 * 4 * (0.3 * np.sin(1) - 0.2 * np.cos(1)))
+    in_3d = hiddenflow.plane_flow(exact(BELTRAMI), "z", 2.0, times=[0])
+    assert in_3d["volume_flow"] == pytest.approx(9 * (1 - np.cos(3)) + 6 * np.sin(3), rel=1e-3)
+
+
+def test_statistics_and_the_strouhal_number_of_an_oscillation(exact):
+    wave = sympy.sin(2 * sympy.pi * 0.37 * t)
+    solution = {"u": 1 + x * wave, "v": -y * wave}
+    spectrum = hiddenflow.probe_spectrum(exact(solution, times=np.arange(80) / 4), [1, 2], length=2, speed=4)
+    assert spectrum["strouhal"] == pytest.approx(0.37 / 2, rel=0.003)
+    assert spectrum["power"]["v"].sum() * spectrum["frequency"][1] == pytest.approx(2, rel=0.01)
+    found = hiddenflow.time_statistics(exact(solution), [[1, 2]], times=np.arange(16) / 16 / 0.37)
+    assert [found[name][0] for name in ("u", "uu", "uv", "vv")] == pytest.approx([1, 0.5, -1, 2])
+    assert hiddenflow.probe_spectrum(exact(solution, times=np.arange(9) / 4), [1, 2])["peak_frequency"] is None
+
+
+def test_lift_and_added_mass_of_a_cylinder_in_potential_flow(exact):
+    stream, circulation, square = 1 + t / 2, 1.5, x**2 + y**2
+    potential = stream * x * (1 + 0.25 / square)
+    u, v = (
+        potential.diff(x) + circulation * y / square / (2 * sympy.pi),
+        potential.diff(y) - circulation * x / square / (2 * sympy.pi),
+    )
+    body = Cylinder(np.zeros(2), 0.5, np.array([0, 0, 1.0]))
+    run = exact({"u": u, "v": v, "p": -2 * (potential.diff(t) + (u**2 + v**2) / 2)}, -3, 3, solids=[body])
+    for force in (hiddenflow.body_force(run, times=[1]), hiddenflow.body_force(run, circle=[0, 0, 0.5], times=[1])):
+        assert force["force_y"] == pytest.approx(2 * 1.5 * circulation, rel=1e-3)
+        assert force["force_x"] == pytest.approx(2 * 2 * np.pi * 0.25 * 0.5, rel=0.01)
+    with pytest.raises(HiddenflowError, match="surround"):
+        hiddenflow.body_force(run, circle=[2.4, 0, 0.5])
+
+
+def test_the_command_prints_json(vortex_run, capsys):
+    assert main(["analyse", str(vortex_run.path), "--plane", "y=0.5"]) == 0
+    assert json.loads(capsys.readouterr().out)["volume_flow"][0] == pytest.approx(-np.sin(3) * np.sin(0.5), abs=0.01)
+    assert main(["analyse", str(vortex_run.path), "--force"]) == 0
+    assert len(json.loads(capsys.readouterr().out)["force_x"]) == 6
+    with pytest.raises(HiddenflowError, match="cannot give heat_flux"):
+        vortex_run.predict(["heat_flux"], t=0, x=1, y=1)

@@ -1,0 +1,31 @@
+"""Under `torchrun`: compare the ranks' shared gradient with one process's on their batches joined."""
+
+import json
+
+import torch
+import torch.distributed as dist
+from flows import VISCOUS, vortices
+
+from hiddenflow.configure import configure
+from hiddenflow.problem import pose
+from hiddenflow.training.solver import Solver
+from hiddenflow.training.team import Team
+
+
+def gradient(solver, batches):
+    for constraint, batch in zip(solver.objective.constraints, batches, strict=True):
+        constraint.draw = lambda batch=batch: batch
+    return torch.cat([part.flatten() for part in solver.stepper.gradients()[1]])
+
+
+team = Team.assemble()
+problem = pose(configure(["case=piv", *VISCOUS, "infer=[nu]", "train.max_steps=1", "train.batch=64"]), vortices())
+together = Solver(problem, partners=team)
+mine = [constraint.draw() for constraint in together.objective.constraints]
+dist.all_gather_object(everyones := [None] * team.size, mine)
+shared = gradient(together, mine)
+if team.leads:
+    alone = gradient(Solver(problem), [torch.cat(parts) for parts in zip(*everyones, strict=True)])
+    error = float((shared - alone).norm() / alone.norm())
+    print(json.dumps({"batches_differ": not torch.equal(everyones[0][0], everyones[1][0]), "gradient_error": error}))
+dist.barrier()
