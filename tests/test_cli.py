@@ -1,3 +1,4 @@
+import runpy
 import subprocess
 import sys
 from pathlib import Path
@@ -30,6 +31,10 @@ def files(in_scratch_folder):
 
 def test_help_imports_nothing_heavy():
     assert not {"numpy", "torch", "hydra"} & set(modules_after("--help"))
+
+
+def test_inspect_does_not_import_pytorch():
+    assert "torch" not in modules_after("inspect", "flow.npz")
 
 
 def test_a_fit_without_export_never_imports_vtk():
@@ -117,3 +122,12 @@ def test_the_demo_prints_its_error(capsys):
     assert main(["demo", "train.max_steps=5", *QUIET]) == 0
     assert "plume_velocity=" in capsys.readouterr().out
     assert hiddenflow.load("outputs/demo").observed == ["T"]
+
+
+def test_the_tour_runs(monkeypatch, capsys):
+    monkeypatch.setattr(sys, "argv", ["tour.py", "train.max_steps=40", "train.device=cpu"])
+    runpy.run_path(Path(__file__).parents[1] / "examples" / "tour.py")
+    *lines, series, page = capsys.readouterr().out.splitlines()
+    assert (
+        sum("±" in line for line in lines) == 5 and Path(series).exists() and "standard dev" in Path(page).read_text()
+    )

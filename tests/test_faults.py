@@ -51,7 +51,9 @@ def fit_or_resume(cwd, folder, *overrides):
 
 def test_a_fit_killed_twenty_times_ends_with_the_same_weights():
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload(["hiddenflow.resuming", "pytorch_optimizer", "scipy.stats", "torch._dynamo", "pandas", "test_faults"])
+    context.set_forkserver_preload(
+        ["hiddenflow.resuming", "pytorch_optimizer", "scipy.stats", "torch._dynamo", "pandas", "test_faults"]
+    )
     settings = ("train.max_steps=3000", "train.windows=2", "infer=[nu]", "train.diagnose=false", OFTEN)
 
     def start(folder):

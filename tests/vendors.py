@@ -125,6 +125,7 @@ class Format:
     counted: bool = True
 
 
+Y_DOWN = {"y_axis": "down"}
 IN_PIXELS = {"length": PIXEL, "speed": PIXEL / PULSE}
 FORMATS = {
     "DaVis text": Format(".txt", davis_text),
@@ -136,11 +137,11 @@ FORMATS = {
     "PIVlab": Format(".txt", pivlab),
     "PIVlab in pixels": Format(".txt", lambda f: pivlab(f, ("px", "px/frame"), **IN_PIXELS), CALIBRATED),
     "PIVlab per frame": Format(".txt", lambda f: pivlab(f, ("m", "m/frame"), speed=1 / PULSE), {"pulse": PULSE}),
-    "PIVlab, no header": Format(".txt", lambda f: pivlab(f, header=False, **IN_PIXELS), CALIBRATED),
-    "PIVlab, names only": Format(".txt", pivlab_names_only),
+    "PIVlab, no header": Format(".txt", lambda f: pivlab(f, header=False, **IN_PIXELS), CALIBRATED | Y_DOWN),
+    "PIVlab, names only": Format(".txt", pivlab_names_only, Y_DOWN, counted=False),
     "OpenPIV": Format(".txt", lambda f: openpiv(f, "# x\ty\tu\tv\tflags\tmask\n"), CALIBRATED),
     "OpenPIV, mask": Format(".txt", lambda f: openpiv(f, "# x\ty\tu\tv\tmask\n"), CALIBRATED),
-    "OpenPIV, no header": Format(".vec", openpiv_bare, CALIBRATED | {"y_axis": "down"}),
+    "OpenPIV, no header": Format(".vec", openpiv_bare, CALIBRATED | Y_DOWN),
     "Tecplot point": Format(".dat", lambda f: tecplot(f, "DATAPACKING = POINT")),
     "Tecplot, no packing": Format(".dat", lambda f: tecplot(f, "")),
     "Tecplot block": Format(".dat", lambda f: tecplot(f, "F=BLOCK")),

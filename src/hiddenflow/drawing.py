@@ -78,7 +78,7 @@ def draw_measurements(data: Measurements, time: float) -> Figure:
         image = draw_map(axes, x, y, flat(plane, values), colours(name, values))
         finish_map(axes, image, name, unit_label("x", units), label(name, unit_label(name, units)))
     if plane.gridded and {"u", "v"} <= set(plane.fields):
-        draw_arrows(grid[0, 0], x, y, *(flat(plane, plane.fields[name]) for name in "uv"))
+        draw_arrows(grid[0, 0], x, y, flat(plane, plane.fields["u"]), flat(plane, plane.fields["v"]))
     fixed = [
         f"{axis} = {plane.coords[axis].mean():.6g} {unit_label(axis, units)}" for axis in "tz" if axis in data.coords
     ]

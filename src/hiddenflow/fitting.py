@@ -179,4 +179,6 @@ def _outcome(run: Run, settings: Settings) -> list[str]:
     effort = f"{metrics['steps']} steps{windows} in {metrics['seconds']:.0f} s on {metrics['device']}"
     learnt = [f"inferred {name} = {run.coefficients[name]:.5g}" for name in settings.infer]
     ending = f"{effort}, ended by {metrics['ended_by']}"
+    if (share := metrics["share_of_samples"]) < 0.75:
+        ending += f"; the data was thinned to {share:.0%} to suit the budget and the memory"
     return [ending, *learnt, *run.gauge.description, *verdict_lines(metrics["verdict"]), f"run: {run.path}"]

@@ -2,7 +2,7 @@
 
 import math
 from itertools import pairwise
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import physicsnemo
@@ -26,7 +26,7 @@ class FieldNetwork(physicsnemo.Module):
 
     def __init__(self, inputs: int, outputs: int, layers: int, width: int, activation: str, frequency: float) -> None:
         super().__init__(meta=physicsnemo.ModelMetaData(cuda_graphs=True))
-        self.architecture = {
+        self.architecture: dict[str, Any] = {
             **{"inputs": inputs, "outputs": outputs, "layers": layers, "width": width},
             **{"activation": activation, "frequency": frequency},
         }

@@ -71,7 +71,7 @@ def _faded(jets: np.ndarray, elapsed: np.ndarray, width: np.ndarray, channels: C
     curvature = 60 * s * (1 - s) * (1 - 2 * s) / width**2
     product = weight * jets
     is_time = [column == 0 for column in channels.first]
-    for channel in np.flatnonzero(is_time):
+    for channel in np.flatnonzero(is_time).tolist():
         product[1 + channel] += slope * jets[0]
     for channel, pairs in enumerate(channels.second, 1 + len(is_time)):
         for i, j in pairs:

@@ -30,8 +30,8 @@ def average(record: Record) -> Measurements:
     for chunk in record.chunks(record.times):
         for name, values in chunk.fields.items():
             add(name, values)
-        for name, std in chunk.std.items():
-            add(f"{name} variance", np.where(np.isnan(chunk.fields[name]), np.nan, std**2))
+        for name, deviation in chunk.std.items():
+            add(f"{name} variance", np.where(np.isnan(chunk.fields[name]), np.nan, deviation**2))
         for a, b in combinations_with_replacement(components, 2):
             add(f"{a} {b}", chunk.fields[a].astype(float) * chunk.fields[b])
         for a in components:  # white noise cancels between neighbours

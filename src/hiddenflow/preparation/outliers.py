@@ -1,6 +1,7 @@
 """Reject spurious vectors on a grid by the normalised median test of Westerweel and Scarano (2005)."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 
@@ -34,14 +35,14 @@ def _spurious(velocity: np.ndarray) -> np.ndarray:
     dim, shape = velocity.ndim - 2, velocity.shape[2:]
     speeds = np.sqrt(np.nansum(velocity**2, axis=0)).reshape(velocity.shape[1], -1)
     floor = (_NOISE_FLOOR * np.quantile(speeds[:, :: 1 + speeds.shape[1] // 5000], 0.99, axis=1)).astype(velocity.dtype)
-    padded = np.pad(velocity, [(0, 0), (0, 0), *[(1, 1)] * dim], "edge")
+    padded: Any = np.pad(velocity, [(0, 0), (0, 0), *[(1, 1)] * dim], "edge")
     offsets = [offset for offset in itertools.product(range(3), repeat=dim) if offset != (1,) * dim]
     neighbours = [padded[..., *(slice(o, o + n) for o, n in zip(offset, shape, strict=True))] for offset in offsets]
 
     roughness = np.full(velocity.shape[1:], np.nan, velocity.dtype)
     for one, opposite in zip(neighbours[: len(offsets) // 2], neighbours[::-1], strict=False):
         np.fmin(roughness, np.abs(velocity - (one + opposite) / 2).max(axis=0), out=roughness)
-    suspects = np.nonzero(roughness > _THRESHOLD * floor.reshape(-1, *[1] * dim))
+    suspects: Any = np.nonzero(roughness > _THRESHOLD * floor.reshape(-1, *[1] * dim))
 
     around = np.stack([each[:, *suspects] for each in neighbours], axis=-1)
     median = _median(around)

@@ -81,7 +81,7 @@ def _pivlab(variables: dict[str, Any]) -> Contents:
     """The vectors as measured. Those that PIVlab masked, rejected or filled in are invalid."""
 
     def frames(*names: str) -> list[np.ndarray]:
-        value = next((variables[name] for name in names if name in variables), [])
+        value: Any = next((variables[name] for name in names if name in variables), [])
         return [np.asarray(cell) for cell in (value if isinstance(value, list) else [value])]
 
     columns = {axis: frames(axis) for axis in "xy"} | {u: frames(f"{u}_original", u) for u in "uv"}

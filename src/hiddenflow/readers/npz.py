@@ -38,7 +38,8 @@ def _on_disk(path: Path, member: zipfile.ZipInfo, stream: IO[bytes]) -> Stack:
     shape, is_fortran, dtype = header(stream)
     if dtype.hasobject:
         raise ValueError("an array holds pickled objects")
-    offset, unpacked = stream.tell(), []
+    offset = stream.tell()
+    unpacked: list[IO[bytes]] = []
 
     def read(frames: slice) -> np.ndarray:
         if member.compress_type == zipfile.ZIP_STORED:

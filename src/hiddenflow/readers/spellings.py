@@ -8,7 +8,7 @@ from hiddenflow.names import SPACE, STRESSES, VELOCITY
 _LENGTH = r"(?:[mcuµμ]?m|px|pix|pixels?)"
 _UNIT = rf"{_LENGTH}(?:[/_ ]?(?:per_?|p)?(?:s|frame))?|[muµμ]?s|sec|k|°?c|degc|[hk]?pa"
 _BRACKETED = re.compile(r"(.*?)\s*(?:\([^()]*\)\s*)?[\[(]([^\[\]]*)[\])]")
-_SUFFIXED = re.compile(rf"(.+?)(?:[ _]+(?:in[ _])?|\s*/\s*)({_UNIT})", re.IGNORECASE)
+_SUFFIXED = re.compile(rf"(.+?)(?:[\s_]+(?:in[ _])?|\s*/\s*)({_UNIT})", re.IGNORECASE)
 
 _SPELLINGS = {
     "t": "time times timestamp solutiontime",

@@ -14,7 +14,7 @@ from hiddenflow.errors import HiddenflowError
 
 _HEAD_LINES = 100
 _MAX_BYTES = 2**32
-_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|[-+]?(nan|inf)|n/?a", re.IGNORECASE)
 DELIMITERS = ("\t", ";", ",", None)
 
 
@@ -60,7 +60,7 @@ class Text:
         row = self.head[first].strip()
         delimiter = next((mark for mark in "\t;" if mark in row), None if re.search(r"\d +[-+\d]", row) else ",")
         delimiter = delimiter if delimiter and delimiter in row else None
-        count = len([cell for cell in cells(row, delimiter) if cell])
+        count = len(cells(row.rstrip(",;"), delimiter))
         return self.columns(first, delimiter, names or [str(number + 1) for number in range(count)])
 
     def columns(self, skip: int, delimiter: str | None, names: list[str]) -> dict[str, np.ndarray]:

@@ -28,12 +28,12 @@ def read_text(path: Path, mapped: Collection[str]) -> Contents:
         return _dantec(text, dantec[0])
     columns = _headed(text, mapped)
     labels = [split_unit(label)[0].lower() for label in columns or {}]
-    if text.find(r"^\W*PIVlab\b|conversion factor") or "vector type" in labels or _is_pivlab_header(columns):
+    if text.find(r"^\W*PIVlab\b|conversion factor") or "vector type" in labels:
         return _pivlab(text, columns or _unheaded(text))
     if columns is None:
         return _bare_numbers(text)
-    if labels[:4] == list("xyuv") and labels[4:] in (["mask"], ["flags", "mask"], ["sig2noise", "mask"]):
-        return _openpiv(columns, is_certain=bool(text.find(r"^#\W*x\W")))
+    if labels[:4] == list("xyuv") and "mask" in labels and text.find(r"^\W*#\W*x\W"):  # others' masks may differ
+        return _openpiv(columns)
     return Contents("table", columns, plain=path.suffix.lower() in (".csv", ".tsv"), one_grid=False)
 
 
@@ -41,17 +41,21 @@ def _headed(text: Text, mapped: Collection[str]) -> dict[str, np.ndarray] | None
     """The columns under the first line that names x and y. Lines above it are titles, and one below may hold units."""
     for number, line in enumerate(text.head):
         for delimiter in DELIMITERS:
-            names = cells(line.lstrip("#% "), delimiter)
+            names = cells(re.sub(r'^("?)[#% ]+', r"\1", line), delimiter)
             is_named = {"x", "y"} <= {meaning(name) for name in names}
             is_mapped = sum(name in mapped and not name.isdigit() for name in names) >= 2
             if is_named or is_mapped:
                 below = cells("".join(text.head[number + 1 : number + 2]), delimiter)
                 if len(below) == len(names) and any(below) and all(map(_is_unit, below)):
                     units = [unit.strip("[]()") for unit in below]
-                    names = [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=True)]
+                    names = [_with_unit(name, unit) for name, unit in zip(names, units, strict=True)]
                     number += 1
                 return text.columns(number + 1, delimiter, names)
     return None
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return f"{split_unit(name)[0]} [{unit}]" if unit else name
 
 
 def _is_unit(cell: str) -> bool:
@@ -74,7 +78,9 @@ def _davis(text: Text, line: int, header: re.Match[str]) -> Contents:
 
 
 def _dantec(text: Text, line: int) -> Contents:
-    header = next((row for row in text.head[line + 1 :] if re.search(r"\w", row)), "")
+    header = next((row for row in text.head[line + 1 :] if "[" in row), "")
+    if not header:
+        raise HiddenflowError("no line of column names follows >>*DATA*<<")
     delimiter = next((mark for mark in "\t;," if mark in header), None)
     labels = cells(header, delimiter)
     names = [label if label not in labels[:i] else "" for i, label in enumerate(labels)]
@@ -88,13 +94,6 @@ def _dantec(text: Text, line: int) -> Contents:
     arrays = {labelled[label]: columns[label] for label in best.values()}
     status = [values != 0 for label, values in columns.items() if label.lower() == "status"]
     return Contents("Dantec", arrays | dict(zip(["invalid"], status, strict=False)), y_axis="up")
-
-
-def _is_pivlab_header(columns: dict[str, np.ndarray] | None) -> bool:
-    """PIVlab's labels, on rows that run down each column of vectors."""
-    header = " ".join(list(columns or {})[:4])
-    is_spelled = re.fullmatch(r"x \[(m|px)\] y \[\1\] u \[(\1/(s|frame))\] v \[\2\]", header)
-    return bool(is_spelled and columns and _run_length(next(iter(columns.values()))) > 1)
 
 
 def _pivlab(text: Text, columns: dict[str, np.ndarray]) -> Contents:
@@ -114,14 +113,13 @@ def _pivlab(text: Text, columns: dict[str, np.ndarray]) -> Contents:
     return Contents("PIVlab text", arrays, units, image_y_axis(y) or "down", pulse)
 
 
-def _openpiv(columns: dict[str, np.ndarray], is_certain: bool) -> Contents:
-    """Without its `#`, the header may be anyone's, and its flags may mean the opposite."""
-    if not is_certain:
-        return Contents("table", columns, one_grid=False)
-    arrays = {label.lower(): values for label, values in columns.items()}
-    arrays["invalid"] = np.logical_or(arrays.pop("flags", 0), arrays.pop("mask"))
-    _require_whole_lines(arrays["y"])
-    return Contents("OpenPIV", arrays, y_axis=image_y_axis(arrays["y"]))
+def _openpiv(columns: dict[str, np.ndarray]) -> Contents:
+    flags = [label for label in columns if meaning(label) in ("flag", "mask")]
+    arrays = {label: values for label, values in columns.items() if label not in flags}
+    y = next(values for label, values in columns.items() if meaning(label) == "y")
+    _require_whole_lines(y)
+    invalid = np.any([columns[label] != 0 for label in flags], axis=0)
+    return Contents("OpenPIV", arrays | {"invalid": invalid}, y_axis=image_y_axis(y))
 
 
 def _bare_numbers(text: Text) -> Contents:
@@ -130,7 +128,7 @@ def _bare_numbers(text: Text) -> Contents:
     if "x" not in columns:
         return Contents("table", columns, one_grid=False)
     if _run_length(columns["x"]) > 1:
-        return _pivlab(text, columns)
+        return replace(_pivlab(text, columns), y_axis=None)
     _require_whole_lines(columns["y"])
     is_flag = "5" in columns and np.isin(columns["5"], (0, 1)).all()
     contents = Contents("OpenPIV", columns, y_axis=image_y_axis(columns["y"]))

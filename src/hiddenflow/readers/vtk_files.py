@@ -60,6 +60,6 @@ def _load(path: Path) -> Any:
 def _points(data: Any) -> dict[str, np.ndarray]:
     """The three axes of an upright image, and the three columns of anything else."""
     if data.IsA("vtkImageData") and data.GetDirectionMatrix().IsIdentity():
-        bounds = np.reshape(data.GetBounds(), (3, 2))
-        return {axis: np.linspace(*ends, n) for axis, ends, n in zip("xyz", bounds, data.GetDimensions(), strict=True)}
+        bounds, counts = data.GetBounds(), data.GetDimensions()
+        return {axis: np.linspace(bounds[2 * i], bounds[2 * i + 1], counts[i]) for i, axis in enumerate("xyz")}
     return dict(zip("xyz", np.array(vtk_to_numpy(data.GetPoints().GetData()), float).T, strict=True))

@@ -117,11 +117,11 @@ def comparison_film(run: Run, times: list[float]) -> Film:
         )
     shown = []
     for name, rows in frames.items():
-        measured, fitted, difference = map(list, zip(*rows, strict=True))
-        style, unit = colours(name, *(values for _, _, values in fitted)), run.unit(name)
+        given, fit, difference = map(list, zip(*rows, strict=True))
+        style, unit = colours(name, *(values for _, _, values in fit)), run.unit(name)
         shown += [
-            Panel(name, f"{name}: measured", unit, measured, style),
-            Panel(name, f"{name}: fit", unit, fitted, style),
+            Panel(name, f"{name}: measured", unit, given, style),
+            Panel(name, f"{name}: fit", unit, fit, style),
         ]
         shown.append(Panel("difference", f"{name}: fit less measured", unit, difference))
     return Film(run, shown, captions)

@@ -19,7 +19,7 @@ def profiles(run: Run, plane: Plane) -> Figure:
     fields = run.system.fields
     figure = Figure(figsize=(3.4 * len(fields) + 1.4, 5.2), layout="constrained")
     grid = figure.subplots(2, len(fields), squeeze=False)
-    for row, (along, across) in zip(grid, ("xy", "yx"), strict=True):
+    for row, (along, across) in zip(grid, (("x", "y"), ("y", "x")), strict=True):
         for axes, name in zip(row, fields, strict=True):
             for index in (round(share * len(getattr(plane, across))) for share in _LINES):
                 line = np.s_[index, :] if along == "x" else np.s_[:, index]

@@ -61,6 +61,8 @@ def _metrics(states: list[State], campaign: Campaign) -> dict[str, Any]:
     summaries = [state["summary"] for state in states]
     metrics = summaries[0] | {"windows": len(states), "ranks": campaign.team.size}
     metrics |= in_sequence([state["summary"] | {"history": state["history"]} for state in states])
+    offered = campaign.problem.record.frame_size * max(1, campaign.spans[0][1] - campaign.spans[0][0])
+    metrics["share_of_samples"] = min(1.0, metrics.pop("samples") / offered)
     metrics["rollbacks"] = sum(summary["rollbacks"] for summary in summaries)
     metrics["seconds"] /= campaign.team.size / campaign.partners.size
     for key in {key for summary in summaries for key in summary if key.startswith("misfit")}:

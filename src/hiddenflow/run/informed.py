@@ -32,7 +32,7 @@ def informed_region(
     scalars = [name for name in misfits if name != "p"] if set(system.velocity).isdisjoint(misfits) else []
     ends = np.array([timeline.windows[0].start, timeline.windows[-1].end])
     count = _TIMES_PER_WINDOW[dim] * len(timeline.windows) if scalars and np.ptp(ends) else 1
-    times = np.linspace(*ends, count)
+    times = np.linspace(ends[0], ends[1], count)
     frames = np.tile(inside, (count, 1)).reshape(count, *map(len, axes))
     for frame, time in zip(frames, times, strict=True) if scalars else ():
         points = np.column_stack([np.full(len(nodes), time), scales.to_network(system.space, nodes)])

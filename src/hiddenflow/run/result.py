@@ -93,7 +93,8 @@ class Run:
     @cached_property
     def quantities(self) -> list[str]:
         """The derived quantities that this run can give."""
-        has_time = not self.regime.separate_frames and all(SI[kind] == unit for kind, unit in self.units.items())
+        is_calibrated = all(self.units.get(kind, SI[kind]) == SI[kind] for kind in ("time", "length", "velocity"))
+        has_time = not self.regime.separate_frames and is_calibrated
         known = {*self.system.fields, *self.fluid, *["time"] * has_time}
         names = [name for name, each in QUANTITIES.items() if known >= {*each.needs, *self.system.velocity}]
         return names + ["residuals"] * bool(self.system.equations)

@@ -132,7 +132,7 @@ def _load(path: Path) -> Run:
 
 def _timeline_arrays(timeline: Timeline) -> Arrays:
     """Named `window.layer`, and `window.detail` with its axes `window.axis0` and so on."""
-    arrays = {}
+    arrays: Arrays = {}
     for number, window in enumerate(timeline.windows):
         arrays |= {f"{number}.{depth}": layer for depth, layer in enumerate(window.network.weights())}
         if window.detail:

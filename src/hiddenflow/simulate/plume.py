@@ -29,7 +29,9 @@ class _WarmAir(ABC):
         self.solver = SpectralSolver(size, shape, _AIR["nu"], _AIR["alpha"], buoyancy, self._forcing, precision)
         self.origin = [0.0 if i == 1 else length / 2 for i, length in enumerate(size)]
         axes = (axis - origin for axis, origin in zip(self.solver.axes, self.origin, strict=True))
-        self.grid = [axis.astype(precision) for axis in np.meshgrid(*axes, indexing="ij", sparse=True)]
+        self.grid: list[np.ndarray] = [
+            axis.astype(precision) for axis in np.meshgrid(*axes, indexing="ij", sparse=True)
+        ]
         distance = (self.grid[1] - sponge_at + size[1] / 2) % size[1] - size[1] / 2
         self.sponge = _SPONGE_RATE * np.exp(-((distance / 0.011) ** 2))
 

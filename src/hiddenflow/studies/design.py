@@ -35,7 +35,7 @@ class Row:
     Ri: float | None = None
 
     def and_also(self, changes: dict[str, Any]) -> "Row":
-        return replace(self, **changes | {"fit": [*self.fit, *changes.get("fit", [])]})
+        return replace(replace(self, **changes), fit=[*self.fit, *changes.get("fit", [])])
 
 
 @dataclass
@@ -70,7 +70,9 @@ class Study:
 
     def table(self) -> list[tuple[dict[str, str], Row]]:
         """Each row's labels and settings: every combination of the grid's, then the further ones."""
-        choices = [[(axis, *choice) for choice in options.items()] for axis, options in self.grid.items()]
+        choices: list[list[tuple]] = [
+            [(axis, *choice) for choice in options.items()] for axis, options in self.grid.items()
+        ]
         combinations = [*product(*choices), *((("method", *choice),) for choice in self.also.items())]
         table = []
         for combination in combinations:

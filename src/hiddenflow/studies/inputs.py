@@ -90,9 +90,8 @@ def spoil(record: Record, row: Row, seed: int = 0) -> Record:
         data = replace(data, fields={name: a for name, a in data.fields.items() if name in (row.fields or data.fields)})
         data = every(data, row.nodes)
         if row.share < 1:
-            dropped = ~is_kept(
-                *(np.meshgrid if data.gridded else np.broadcast_arrays)(data.coords["x"], data.coords["y"]), row
-            )
+            x, y = (np.meshgrid if data.gridded else np.broadcast_arrays)(data.coords["x"], data.coords["y"])
+            dropped = ~is_kept(x, y, row)
             data = data.without(dropped) if data.gridded else data.take("x", ~dropped)
         if row.noise or row.proportional_noise:
             spread = {name: np.hypot(row.noise, row.proportional_noise * a) for name, a in data.fields.items()}

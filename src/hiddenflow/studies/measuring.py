@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 
@@ -62,7 +63,7 @@ class Bench:
         return {name: np.where(inside, a, np.nan).reshape(columns[0].shape) for name, a in predict(points).items()}
 
     def numbers(self, predict: Predictor, curves: Arrays, row: Row, ambient: float) -> dict[str, float]:
-        found = self._against_measurements(predict, row, ambient) | self._against_truth(predict)
+        found: dict[str, Any] = self._against_measurements(predict, row, ambient) | self._against_truth(predict)
         reference = self.reference
         if "map u" in reference and "map u" in curves:
             for line, ours, theirs in zip(LINES, curves["lines u"], reference["lines u"], strict=True):

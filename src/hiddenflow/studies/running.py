@@ -6,6 +6,7 @@ import time
 from dataclasses import asdict
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from hiddenflow.run.storage import load
 from hiddenflow.studies.design import Row, Study, load_study
 from hiddenflow.studies.figures import FIGURES, Outcome, Sheet
 from hiddenflow.studies.inputs import digest, gather_inputs, spoil
-from hiddenflow.studies.interpolation import Interpolant
+from hiddenflow.studies.interpolation import Interpolant, Predictor
 from hiddenflow.studies.measuring import Bench
 
 log = logging.getLogger(__name__)
@@ -41,7 +42,7 @@ def run_study(name: str, overrides: list[str], folder: Path | None = None) -> Pa
     identity = digest(fingerprint(bench.inputs.measured, survey))
     ambient = properties(settings.fluid).get("ambient", 0.0)
     excess = hot_temperature(survey) - ambient if "T" in survey.fields else 0.0
-    outcomes = []
+    outcomes: list[Outcome] = []
     for labels, row in (table := study.table()):
         log.info("%s, row %d of %d: %s", name, len(outcomes) + 1, len(table), ", ".join(filter(None, labels.values())))
         outcomes.append(
@@ -88,15 +89,17 @@ def _outcome(
     study: Study, bench: Bench, labels: dict[str, str], row: Row, folder: Path, identity: str, ambient: float
 ) -> Outcome:
     record, started = partial(spoil, bench.inputs.measured, row), time.monotonic()
+    effort: dict[str, Any] = {}
+    predict: Predictor
     if row.is_spline:
-        predict = Interpolant(record())
-        curves, effort = bench.curves(predict), {}
-        effort["seconds"] = (time.monotonic() - started) * max(1, len(bench.times)) / len(predict.frames)
+        predict = spline = Interpolant(record())
+        curves = bench.curves(predict)
+        effort["seconds"] = (time.monotonic() - started) * max(1, len(bench.times)) / len(spline.frames)
     else:
         overrides = _overrides(study, row)
         key = digest(identity, asdict(row) | {"fit": [each for each in overrides if not each.startswith(_FLAGS)]})
         run = _fitted(folder / "runs" / key, overrides, record)
-        predict = partial(_fields, run)  # type: ignore[assignment]
+        predict = partial(_fields, run)
         curves = bench.curves(partial(_fields, run, residuals="residuals" in study.figures))
         effort = {name: run.metrics[name] for name in ("seconds", "steps")} | {"run": key}
         if study.refine and not (run.path / "refined" / "fields.pvd").exists():

@@ -87,6 +87,7 @@ class Campaign:
         source = earlier or neighbour
         start = Start(source["weights"], source["coefficients"], is_same_flow=bool(earlier)) if source else None
         solver = Solver(problem, budget, start, self.partners, self.compiled, started)
+        solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first compiles for all
         if "solver" in state:
             solver.restore(state["solver"])
         saved_at = time.monotonic()
@@ -104,7 +105,7 @@ class Campaign:
             if solver.interrupted_by:
                 save_unfinished()
                 raise Interrupted(solver.interrupted_by)
-        detail, results = fit_detail(problem, solver.network), solver.results()
+        results, detail = solver.results(), fit_detail(problem, solver.network)
         if detail:  # the network's own misfits no longer describe the run
             summary = {key: value for key, value in results["summary"].items() if not key.startswith("misfit_held")}
             summary |= {f"misfit_held_{kind}/{name}": e for name, e in detail[1].items() for kind in ("out", "points")}

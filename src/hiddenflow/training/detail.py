@@ -45,7 +45,7 @@ def fit_detail(problem: Problem, network: FieldNetwork) -> tuple[Detail, dict[st
 
 
 def _best_smoothing(frames: np.ndarray) -> tuple[tuple[float, float], np.ndarray] | None:
-    frame, row, column = np.indices(frames.shape[1:], sparse=True)
+    frame, row, column = np.ix_(*map(np.arange, frames.shape[1:]))
     chance = np.random.default_rng(0).random(frames.shape[1:])[frame, row // _TRIAL_BLOCK, column // _TRIAL_BLOCK]
     withheld = (chance < _TRIAL_SHARE) & np.isfinite(frames)
     given = np.where(withheld, np.nan, frames)
@@ -75,6 +75,6 @@ def _smoothed(fields: np.ndarray, stiffness: float, coupling: float) -> np.ndarr
         shape, lambda v: v / diagonal if stiffness < 1 else filtered(v, 1 / (1 + penalty)), dtype=np.float32
     )
     start = fill_gaps(fields.reshape(-1, *fields.shape[2:])).ravel()
-    return cg(system, np.nan_to_num(fields).ravel(), start, rtol=1e-6, maxiter=_ITERATIONS, M=scaling)[0].reshape(
+    return cg(system, np.nan_to_num(fields).ravel(), start, rtol=1e-5, maxiter=_ITERATIONS, M=scaling)[0].reshape(
         fields.shape
     )

@@ -33,6 +33,7 @@ class Schedule:
     started: float = field(default_factory=time.monotonic)
     stepping_since: float | None = None
     first_falling_step: int = 0
+    sharing_start: int = 1  # windows, each with this budget, among which the cost of starting is divided
 
     @property
     def elapsed(self) -> float:
@@ -45,6 +46,8 @@ class Schedule:
     def begin_stepping(self) -> None:
         """Spread the schedule over the time that preparation and compilation have left."""
         self.stepping_since = self.elapsed
+        if self.max_seconds is not None:
+            self.max_seconds += self.stepping_since * (1 - 1 / self.sharing_start)
 
     def wind_down(self, step: int) -> None:
         self.first_falling_step, self.max_steps = step, step + step // 2

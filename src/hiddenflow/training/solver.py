@@ -166,16 +166,17 @@ class Solver:
             entropy = [self.problem.settings.train.seed, self.partners.rank, self.stepper.steps]
             torch.manual_seed(int(np.random.SeedSequence(entropy).generate_state(1)[0]))
 
+    def _parts(self) -> dict[str, Any]:
+        return {"stepper": self.stepper, "schedule": self.schedule, "held_out": self.held_out, "change": self.change}
+
     def state(self) -> State:
         """All that the next step depends on, beyond the problem."""
-        state = {"stepper": self.stepper.state(), "schedule": self.schedule.state()}
-        state |= {"held_out": self.held_out.state(), "change": self.change.state()}
+        state = {name: part.state() for name, part in self._parts().items()}
         random = [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if self.device.type == "cuda" else [])]
         return copy.deepcopy(state) | {"random": random, "history": list(self.history), "rollbacks": self.rollbacks}
 
     def restore(self, state: State) -> None:
-        parts: dict[str, Any] = {"stepper": self.stepper, "schedule": self.schedule}
-        for name, part in (parts | {"held_out": self.held_out, "change": self.change}).items():
+        for name, part in self._parts().items():
             part.restore(copy.deepcopy(state[name]))
         self.history, self.rollbacks = list(state["history"]), state["rollbacks"]
         torch.set_rng_state(state["random"][0])
@@ -205,7 +206,12 @@ class Solver:
             **{"steps": self.stepper.steps, "seconds": self.schedule.elapsed, "ended_by": self.ended_by},
             **{"seconds_before_stepping": self.schedule.stepping_since, "batch": self.sizes.batch},
             **{"device": self.device.type, "compiled": self.compiled, "cuda_graph": self.stepper.graph is not None},
-            **{"rollbacks": self.rollbacks, **self.misfits(), **self.held_out.findings(self.problem)},
+            **{
+                "rollbacks": self.rollbacks,
+                "samples": self.problem.data.size,
+                **self.misfits(),
+                **self.held_out.findings(self.problem),
+            },
         }
         network = {"architecture": self.network.architecture, "weights": self.network.weights()}
         return network | {"coefficients": self.coefficients(), "summary": summary, "history": list(self.history)}

@@ -18,8 +18,7 @@ TIME_FACTOR = 5.0
 _STEPS = 390  # before the data's weight adapts to the misfit, so that the losses can be compared
 _FEWEST_SAMPLES, _SAMPLES = 5000, 2**18
 _FRAMES = 24
-_SIZES = {"layers": 3, "width": 48}
-_BATCH = 384
+_LAYERS, _WIDTH, _BATCH = 3, 48, 384
 
 
 def trial_losses(problem: Problem, span: list[int]) -> dict[str, float]:
@@ -30,7 +29,9 @@ def trial_losses(problem: Problem, span: list[int]) -> dict[str, float]:
     window = problem.window(record.times[: frames if problem.data.gridded else max(frames, span[1])], _SAMPLES)
     settings = problem.settings
     train = replace(settings.train, batch=_BATCH, learning_rate=None)
-    window.settings = replace(settings, model=replace(settings.model, **_SIZES), train=train, infer=[])
+    window.settings = replace(
+        settings, model=replace(settings.model, layers=_LAYERS, width=_WIDTH), train=train, infer=[]
+    )
     trials = {"stated": _retimed(window, 1.0)}
     if any(buoyancy_per_kelvin(problem.coefficients)) and "T" in problem.data.fields:
         turned = {name: -value for name, value in problem.coefficients.items() if name.startswith("g_")}

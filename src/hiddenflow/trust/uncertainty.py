@@ -1,6 +1,7 @@
 """Estimate a run's error from how far perturbed refits land from it."""
 
 import logging
+import math
 import time
 from dataclasses import replace
 
@@ -9,7 +10,7 @@ import torch
 
 from hiddenflow.constraints.assembly import follows_paths
 from hiddenflow.constraints.frames import NEGLIGIBLE_NOISE
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.errors import naming
 from hiddenflow.measurements.noise import fresh_noise, noise_spectrum
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.model.timeline import Timeline, Window
@@ -21,11 +22,13 @@ from hiddenflow.training.schedule import Budget
 
 log = logging.getLogger(__name__)
 
-_SHARE_IF_HIDDEN, _SHARE_IF_MEASURED = 0.25, 0.4  # a refit's share of the fit's steps, by the kind of velocity
-_FEWEST_REFITS = 3
+_LARGEST_SHARE = 0.4  # of the fit's steps, for one refit
+_HIDDEN_STEPS = 4000, 16_000  # a refit's steps and the fit's, for a window
+_FEWEST_REFITS, _MOST_REFITS = 3, 6
+_SHRINKAGE = 0.75  # of log(sigma) towards its mean, as the extremes of a few refits overstate those of the error
 _STRAY = 2.0  # a refit counts for at most this many times the median squared distance
 _COST = 2.0  # times the fit's, at most
-_FOR_MEMBERS = 0.85
+_FOR_REFITS = 0.85
 _ROUGH_START = 6.0
 _POINTS = 2**15
 _SPREAD_SHAPE = {"layers": 3, "width": 32, "activation": "sin", "frequency": 2.0}
@@ -33,26 +36,31 @@ _SPREAD_STEPS, _SPREAD_BATCH = 500, 1024
 
 
 def estimate_spread(run: Run, problem: Problem, seconds: float | None) -> Timeline:
-    """Each refit has other noise or half the samples, a share of the steps, and a rough start where velocity is
-    hidden. So it differs from the run by what the noise, the budget and the smoothness of the network each decide."""
+    """Each refit has other noise or half the samples, fewer steps, and a rough start where velocity is hidden.
+
+    So it differs from the run by what the noise, the budget and the smoothness of the network each decide.
+    """
     began, metrics = time.monotonic(), run.metrics
-    cap = seconds or (None if problem.settings.train.max_steps else _COST * metrics["seconds"])
-    share = _SHARE_IF_HIDDEN if problem.velocity_is_hidden else _SHARE_IF_MEASURED
-    count = max(_FEWEST_REFITS, int(_FOR_MEMBERS * min(_COST, (cap or np.inf) / metrics["seconds"]) / share))
+    allowed = _FOR_REFITS * (seconds or _COST * metrics["seconds"])
+    is_timed = bool(seconds or not problem.settings.train.max_steps)  # a fit by steps stays repeatable
     spans = [(first, stop) for first, stop in metrics.get("spans", [(0, len(problem.record.times))])]
+    steps = len(spans) * _refit_steps(metrics["steps"] / len(spans), problem.velocity_is_hidden)
+    budget = Budget(allowed / _FEWEST_REFITS if is_timed else None, steps)
     points = [_points(run, window, number) for number, window in enumerate(run.timeline.windows)]
     own = [_values(run, each) for each in points]
     squares: list[list[np.ndarray]] = [[] for _ in own]
-    for member in range(count):
-        log.info("Uncertainty: refit %d of %d", member + 1, count)
-        left = cap and (_FOR_MEMBERS * cap - (time.monotonic() - began)) / (count - member)
-        if left is not None and left <= 0:
-            raise HiddenflowError(f"{cap:.3g} s is too short for {count} refits; raise uncertainty.max_seconds")
-        budget = Budget(left, max(len(spans), round(share * metrics["steps"])))
-        campaign = Campaign(
-            _member(problem, run, member), spans, budget, alter=_perturbed, compiled=metrics["compiled"]
+    for done in range(_MOST_REFITS):
+        spent = (
+            time.monotonic() - began if is_timed else done * steps / metrics["steps"] * allowed / _FOR_REFITS / _COST
         )
-        campaign.run()
+        if done >= _FEWEST_REFITS and spent * (done + 1) / done > allowed:
+            break
+        log.info("Uncertainty: refit %d", done + 1)
+        campaign = Campaign(
+            _refit_problem(problem, run, done), spans, budget, alter=_perturbed, compiled=metrics["compiled"]
+        )
+        with naming("a refit for the uncertainty, within uncertainty.max_seconds"):
+            campaign.run()
         refit = finish(campaign, run.path)
         for found, where, values in zip(squares, points, own, strict=True):
             found.append(((_values(refit, where) - values) ** 2).astype(np.float32))
@@ -61,7 +69,13 @@ def estimate_spread(run: Run, problem: Problem, seconds: float | None) -> Timeli
         return Timeline([_smooth_spread(run, *each) for each in windows])
 
 
-def _member(problem: Problem, run: Run, number: int) -> Problem:
+def _refit_steps(steps: float, is_hidden: bool) -> int:
+    """The error of a hidden velocity falls far more slowly with the steps than a rough start is forgotten."""
+    reference, at = _HIDDEN_STEPS
+    return math.ceil(min(_LARGEST_SHARE * steps, reference * (steps / at) ** 0.25 if is_hidden else math.inf))
+
+
+def _refit_problem(problem: Problem, run: Run, number: int) -> Problem:
     settings, shape = problem.settings, run.timeline.windows[0].network.architecture
     frequency = _ROUGH_START if problem.velocity_is_hidden else settings.model.frequency
     model = replace(settings.model, layers=shape["layers"], width=shape["width"], frequency=frequency)
@@ -124,5 +138,7 @@ def _smooth_spread(run: Run, window: Window, points: np.ndarray, squares: np.nda
         torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
         optimizer.step()
     with torch.no_grad():
-        network.layers[-1][:, -1] += torch.as_tensor(np.log(level) / 2).float()
+        middle = network(inputs).mean(dim=0)
+        network.layers[-1].mul_(_SHRINKAGE)
+        network.layers[-1][:, -1] += (1 - _SHRINKAGE) * middle + torch.as_tensor(np.log(level) / 2).float()
     return Window(window.start, window.end, network)

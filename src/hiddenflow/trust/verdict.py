@@ -58,7 +58,7 @@ def _of_fit(run: Run, problem: Problem, evidence: Evidence) -> Iterator[Finding]
         yield Finding("not_converged", f"The fit has not converged in {metrics['steps']} steps.", f"{_TRAIN_LONGER}.")
         return
     if problem.velocity_is_hidden and evidence.speed < _COLLAPSED * evidence.free_fall:
-        text = f"The fit has collapsed to almost no flow: {evidence.speed:.2g} where buoyancy suggests {evidence.free_fall:.2g}."
+        text = f"The fit has collapsed to no flow: {evidence.speed:.2g} where buoyancy gives {evidence.free_fall:.2g}."
         yield Finding("collapsed", text, "Check the frame interval and fluid.alpha, and that the pattern moves.")
     is_unlike_convection = evidence.buoyant_work < 0 or evidence.speed > _FORCED * evidence.free_fall > 0
     is_doubtful = trouble > _DOUBTFUL or (problem.velocity_is_hidden and is_unlike_convection)
