@@ -1,10 +1,15 @@
+import os
+
 import pytest
+import torch
 from flows import QUIET, VISCOUS, vortices
 from hypothesis import settings
 
 import hiddenflow
 from hiddenflow.simulate.plume import Plume
 
+os.environ["OMP_NUM_THREADS"] = "1"  # the tests run side by side
+torch.set_num_threads(1)
 settings.register_profile("seeded", derandomize=True, max_examples=25, deadline=None, database=None)
 settings.load_profile("seeded")
 

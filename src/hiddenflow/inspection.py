@@ -61,9 +61,8 @@ def as_text(found: dict[str, Any]) -> str:
 
 def _shortened(files: list[str]) -> str | list[str]:
     """The glob that the shell expanded, if one is found that gives exactly these files."""
-    pattern = (
-        re.sub(r"\d+(?=\D*$)", "*", glob.escape(Path(files[0]).with_suffix("").as_posix())) + Path(files[0]).suffix
-    )
+    pieces = zip(*(re.split(r"(\d+)", glob.escape(name)) for name in files), strict=False)
+    pattern = "".join(column[0] if len(set(column)) == 1 else "*" for column in pieces)
     return pattern if sorted(glob.glob(pattern)) == sorted(files) else files  # noqa: PTH207
 
 

@@ -103,7 +103,9 @@ class Cup(_WarmAir):
             raise HiddenflowError("a cup needs an excess up to 60 K and a view of 30 to 126 mm")
         if not (2 <= self.frames <= 400 and 16 <= self.cells <= 192):
             raise HiddenflowError("a cup needs 2 to 400 frames and 16 to 192 cells")
-        self._build((0.144, 0.192, 0.144), (self.cells, 2 * round(self.cells * 2 / 3), self.cells), 0.182, np.float32)
+        width, height = max(0.1, self.view + 0.018), 0.192
+        shape = (self.cells, 4 * round(self.cells * height / width / 4), self.cells)
+        self._build((width, height, width), shape, 0.182, np.float32)
         x, y, z = self.grid
         self.disc = 30 * (1 - np.tanh((np.hypot(x, z) - 0.0325) / 0.004)) * np.exp(-(((y - 0.02) / 0.005) ** 2))
 
@@ -113,7 +115,7 @@ class Cup(_WarmAir):
         across = 0.0015 * np.arange(-half, half + 1)
         upwards = 0.036 + 0.0015 * np.arange(min(77, 2 * half + 9))
         return self._record(
-            [across, upwards, across], 1.0, 1.2 * math.sqrt(self.solver.buoyancy[1] * self.excess * 0.2)
+            [across, upwards, across], 1.4, 1.2 * math.sqrt(self.solver.buoyancy[1] * self.excess * 0.2)
         )
 
     def _forcing(self, t: float, fields: np.ndarray) -> np.ndarray:

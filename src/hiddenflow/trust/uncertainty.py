@@ -28,7 +28,8 @@ _FEWEST_REFITS, _MOST_REFITS = 3, 6
 _SHRINKAGE = 0.75  # of log(sigma) towards its mean, as the extremes of a few refits overstate those of the error
 _STRAY = 2.0  # a refit counts for at most this many times the median squared distance
 _COST = 2.0  # times the fit's, at most
-_FOR_REFITS = 0.85
+_FOR_REFITS = 0.92
+_FRESH_NOISE = 1.5  # times the data's own, to show the bias of denoising as well as what it leaves
 _ROUGH_START = 6.0
 _POINTS = 2**15
 _SPREAD_SHAPE = {"layers": 3, "width": 32, "activation": "sin", "frequency": 2.0}
@@ -84,7 +85,7 @@ def _refit_problem(problem: Problem, run: Run, number: int) -> Problem:
 
 
 def _perturbed(problem: Problem) -> Problem:
-    """Either change makes a refit stray from the fit as far as noise makes the fit stray from the truth."""
+    """Either change makes a refit stray from the fit about as far as noise makes the fit stray from the truth."""
     data, rng = problem.data, np.random.default_rng([problem.settings.train.seed, 1])
     dropped, fields = rng.random(data.shape) < 0.5, {}
     for name, values in data.fields.items():
@@ -94,7 +95,7 @@ def _perturbed(problem: Problem) -> Problem:
         frames = values.reshape(-1, *data.shape[-len(data.space) :]) - problem.scales.offset[name]
         spectrum = noise_spectrum(frames)
         is_noisy = np.sqrt(np.mean(spectrum**2)) > NEGLIGIBLE_NOISE * problem.scales.unit[name]
-        fields[name] = values + fresh_noise(frames.shape, spectrum, rng).reshape(data.shape) if is_noisy else values
+        fields[name] = values + fresh_noise(frames.shape, _FRESH_NOISE * spectrum, rng).reshape(data.shape) if is_noisy else values
     return replace(problem, data=replace(data, fields=fields))
 
 
