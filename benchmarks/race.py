@@ -90,9 +90,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--cases", nargs="+", choices=TARGETS, default=list(TARGETS))
     parser.add_argument("--paper-seconds", type=float, default=600, help="the budget of the papers' recipes")
+    parser.add_argument("--peer", default="", help="race only the peers whose names hold this")
     parser.add_argument("--out", type=Path, default=Path("outputs/race.png"))
     options = parser.parse_args()
-    entrants = [e for e in ENTRANTS if "classic" not in e or "MODULUS_SYM_PYTHON" in os.environ]
+    peers = [
+        e for e in ENTRANTS[1:] if options.peer in e and ("classic" not in e or "MODULUS_SYM_PYTHON" in os.environ)
+    ]
+    entrants = [ENTRANTS[0], *peers]
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn"), max_tasks_per_child=1) as pool:
         curves = {
             name: {e: pool.submit(curve_of, name, e, options.paper_seconds).result() for e in entrants}

@@ -30,8 +30,9 @@ def test_a_run_holds_its_config_metrics_picture_and_logs(vortex_run):
     assert events[-1].value < events[0].value / 100
 
 
-def test_a_run_of_format_1_opens_whole():
-    folder = Path(__file__).parent / "runs" / "format_1"
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_2_detail"])
+def test_a_run_of_each_format_opens_whole(name):
+    folder = Path(__file__).parent / "runs" / name
     expected = json.loads((folder / "expected.json").read_text())
     found = hiddenflow.load(folder).diagnose(np.array(expected.pop("points")))
     assert set(found) == {*expected, "determined"}

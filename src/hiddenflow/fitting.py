@@ -1,23 +1,20 @@
 """A fit from start to finish: pose the problem, train, judge, save and export."""
 
-import copy
 import logging
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, nullcontext
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hiddenflow.configure import as_overrides, configure
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements import Measurements, Record
 from hiddenflow.output.overview import draw_overview
 from hiddenflow.output.request import export
 from hiddenflow.problem import Problem, pose
 from hiddenflow.run import folders
 from hiddenflow.run.assembly import finish, in_sequence
+from hiddenflow.run.plan import portable, write_plan
 from hiddenflow.run.result import Run
 from hiddenflow.run.sample import keep_sample
 from hiddenflow.run.storage import load, save, save_uncertainty
@@ -74,21 +71,6 @@ def teamwork() -> Iterator[Team]:
         log.setLevel(level)
 
 
-def write_plan(folder: Path, problem: Problem, spans: list[tuple[int, int]], **more: Any) -> None:
-    """All that `follow_plan` needs besides the data. Once this is written, the fit can be resumed."""
-    plan = {"settings": asdict(_portable(problem.settings, folder)), "scales": asdict(problem.scales), "spans": spans}
-    Checkpoints(folder / folders.CHECKPOINTS).write(
-        "plan", plan | {"fingerprint": fingerprint(problem.record, problem.data)} | more
-    )
-
-
-def fingerprint(record: Record, data: Measurements) -> list[float]:
-    """Numbers that tell one data set from another, and survive rounding. `data` is the record's survey."""
-    arrays = [*(data.coords[axis] for axis in data.axes), *data.fields.values()]
-    samples = [np.nan_to_num(a.ravel()[:: 1 + a.size // 2**18] - np.nanmin(a)).astype(float) for a in arrays]
-    return [float(record.size), *(float(moment(each)) for each in samples for moment in (np.mean, np.std))]
-
-
 def follow_plan(folder: Path, problem: Problem, team: Team) -> Run:
     """Train what is left to train, and write the run."""
     team.from_leader("the plan is written")
@@ -110,7 +92,10 @@ def follow_plan(folder: Path, problem: Problem, team: Team) -> Run:
             folders.remove_checkpoints(folder)
         raise
     team.from_leader("every window is trained")
-    run = _conclude(campaign, folder, plan) if team.leads else None
+    try:
+        run = _conclude(campaign, folder, plan) if team.leads else None
+    except OSError as error:
+        raise HiddenflowError(f"{folder}: {error.strerror or error}; mend that, then `hiddenflow resume` it") from error
     team.from_leader("the run is saved")
     return run or load(folder)
 
@@ -131,7 +116,7 @@ def _save(campaign: Campaign, folder: Path, plan: State) -> Run:
     times = problem.record.times
     run.sample = keep_sample(problem.record, times[times <= run.times[-1]] if len(times) else times)
     run.metrics |= {"fingerprint": plan["fingerprint"], "verdict": judge_run(run, problem)}
-    save(run, _portable(problem.settings, folder).to_yaml())
+    save(run, portable(problem.settings, folder).to_yaml())
     return run
 
 
@@ -153,24 +138,6 @@ def _conclude(campaign: Campaign, folder: Path, plan: State) -> Run:
         raise
     folders.remove_checkpoints(folder)
     return run
-
-
-def _portable(settings: Settings, folder: Path) -> Settings:
-    """With absolute paths, so that the fit can be resumed from any directory."""
-
-    def absolute(path: Any) -> Any:
-        return (
-            list(map(absolute, path))
-            if isinstance(path, list)
-            else path and str(Path(str(path)).expanduser().absolute())
-        )
-
-    settings = copy.deepcopy(settings)
-    settings.run.dir = str(folder)
-    settings.data.path, settings.prepare.mask = absolute(settings.data.path), absolute(settings.prepare.mask)
-    for solid in settings.geometry.solids:
-        solid |= {"path": absolute(solid["path"])} if "path" in solid else {}
-    return settings
 
 
 def _outcome(run: Run, settings: Settings) -> list[str]:

@@ -10,10 +10,11 @@ import numpy as np
 
 from hiddenflow.configure import as_overrides, configure
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.fitting import fingerprint, follow_plan, teamwork, write_plan
+from hiddenflow.fitting import follow_plan, teamwork
 from hiddenflow.physics.choice import OWN_EQUATIONS
 from hiddenflow.problem import Problem, pose
 from hiddenflow.run import folders
+from hiddenflow.run.plan import fingerprint, write_plan
 from hiddenflow.run.result import Run
 from hiddenflow.run.storage import load, save_uncertainty, saved_settings
 from hiddenflow.training.checkpoints import Checkpoints, State

@@ -76,10 +76,19 @@ class Interpreter:
             convert.units["velocity"] = f"{length}/{time}" if length and time else ""
         y_axis = self._turn_y_up(arrays, convert.needs)
         ignored = tuple(label for label in self.contents.arrays if label not in self.labels.values())
-        is_as_given = self.is_plain and not any(vars(self.settings.units).values()) and not self.settings.pixel
-        about = (convert.units, convert.needs, is_as_given, y_axis, convert.pulse, ignored, flagged)
-        counts_frames = self.written.get("t") == "frame"
-        return replace(from_arrays(arrays), origin=Provenance(self.contents.format, *about, counts_frames))
+        is_restated = any([*vars(self.settings.units).values(), self.settings.pixel, self.settings.pulse])
+        origin = Provenance(
+            format=self.contents.format,
+            units=convert.units,
+            needs=convert.needs,
+            is_plain=self.is_plain and not is_restated and y_axis != "turned up",
+            y_axis=y_axis,
+            pulse=convert.pulse,
+            ignored=ignored,
+            flagged=flagged,
+            counts_frames=self.written.get("t") == "frame",
+        )
+        return replace(from_arrays(arrays), origin=origin)
 
     def _unit_of(self, name: str) -> str | None:
         return self.written.get(name) or self.written.get(name.removesuffix("_std"))

@@ -11,13 +11,14 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.configure import configure
-from hiddenflow.fitting import fingerprint, fit_settings
+from hiddenflow.fitting import fit_settings
 from hiddenflow.fluids import GRAVITY, properties
 from hiddenflow.names import SI, unit_label
 from hiddenflow.output.request import export
 from hiddenflow.preparation.temperature import hot_temperature
 from hiddenflow.resuming import resume
 from hiddenflow.run.folders import is_unfinished
+from hiddenflow.run.plan import fingerprint
 from hiddenflow.run.result import Run
 from hiddenflow.run.storage import load
 from hiddenflow.studies.design import Row, Study, load_study

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,9 +49,8 @@ class Campaign:
         self.interruption = Interruption()
         self.states: dict[int, State] = {}
         is_shared_out = len(self.spans) >= self.team.size
-        self.mine = np.array_split(range(len(self.spans)), self.team.size if is_shared_out else 1)[
-            self.team.rank * is_shared_out
-        ].tolist()
+        numbers = range(len(self.spans))
+        self.mine = np.array_split(numbers, self.team.size)[self.team.rank].tolist() if is_shared_out else list(numbers)
         self.partners = Team() if is_shared_out else self.team
         if self.compiled is None:
             self.compiled = should_compile(self.problem.settings.train.compile, self.budget.seconds, self.budget.steps)
@@ -61,9 +61,8 @@ class Campaign:
             for position, number in enumerate(self.mine):
                 state = self.state(number)
                 if not state.get("done"):
-                    seconds = self.budget.seconds and max(1e-9, self.budget.seconds - spent) / (
-                        len(self.mine) - position
-                    )
+                    left = self.budget.seconds and max(1e-9, self.budget.seconds - self.partners.greatest(spent)[0])
+                    seconds = left and left / (len(self.mine) - position)
                     steps = self.budget.steps and (self.budget.steps + number) // len(self.spans)
                     state = self._fit(number, Budget(seconds, steps), state, neighbour)
                 spent, neighbour = spent + state["summary"]["seconds"], state
@@ -71,20 +70,20 @@ class Campaign:
     def state(self, number: int) -> State:
         return self.states.get(number) or (self.checkpoints.read(number) if self.checkpoints else {})
 
+    def _window(self, number: int, steps: int | None, shape: dict[str, Any] | None) -> Problem:
+        """`shape` is that of a network to start from, which another kind of device may have sized."""
+        limit = sample_limit(Budget(self.budget.seconds and self.budget.seconds / len(self.mine), steps))
+        problem = self.problem.window(self.problem.record.times[slice(*self.spans[number])], limit)
+        train, model = problem.settings.train, problem.settings.model
+        if shape:
+            model = replace(model, layers=shape["layers"], width=shape["width"], frequency=shape["frequency"])
+        problem.settings = replace(problem.settings, train=replace(train, seed=train.seed + number), model=model)
+        return self.alter(problem) if self.alter else problem
+
     def _fit(self, number: int, budget: Budget, state: State, neighbour: State | None) -> State:
-        started = time.monotonic()
-        share = Budget(self.budget.seconds and self.budget.seconds / len(self.mine), budget.steps)
-        problem = self.problem.window(self.problem.record.times[slice(*self.spans[number])], sample_limit(share))
-        seed = problem.settings.train.seed + number
-        settings, earlier = (
-            replace(problem.settings, train=replace(problem.settings.train, seed=seed)),
-            state.get("start"),
-        )
-        if shape := (earlier or state or neighbour or {}).get("architecture"):  # it may be from another device
-            settings.model = replace(settings.model, **{key: shape[key] for key in ("layers", "width", "frequency")})
-        problem = replace(problem, settings=settings)
-        problem = self.alter(problem) if self.alter else problem
+        started, earlier = time.monotonic(), state.get("start")
         source = earlier or neighbour
+        problem = self._window(number, budget.steps, (source or state).get("architecture"))
         start = Start(source["weights"], source["coefficients"], is_same_flow=bool(earlier)) if source else None
         solver = Solver(problem, budget, start, self.partners, self.compiled, started)
         solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first compiles for all

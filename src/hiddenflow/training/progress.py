@@ -1,5 +1,6 @@
 """Show and record how training goes: a progress bar and TensorBoard."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from torch.utils.tensorboard import SummaryWriter
@@ -42,7 +43,8 @@ class Progress:
     def close(self) -> None:
         self.bar.close()
         if self.writer:
-            self.writer.close()
+            with suppress(OSError):
+                self.writer.close()
 
 
 def _time_left(step: int, schedule: Schedule) -> str:

@@ -144,15 +144,17 @@ class Solver:
         if step >= _STEPS_BEFORE_NOISE:
             self.held_out.estimate_noise()
         is_overfitted = self.can_fit_noise and (self.held_out.fitting_noise or (is_last and self.held_out.worse_checks))
+        has_settled = self.schedule.open_ended and self.change.settled(step)
+        is_overfitted, has_settled = map(bool, self.partners.greatest(bool(is_overfitted), has_settled))
         if is_overfitted:
             self.held_out.restore_best()
             self.ended_by = "held-out error"
-        elif self.schedule.open_ended and self.change.settled(step):
+        elif has_settled:
             self.schedule.wind_down(step)
         losses = {f"loss/{name}": value for name, value in self.stepper.mean_losses().items()}
         learnt = {f"inferred/{name}": self.coefficients()[name] for name in self.problem.settings.infer}
         self.history.append({"step": step, "seconds": self.schedule.elapsed, **losses, **self.misfits(), **learnt})
-        return bool(is_overfitted)
+        return is_overfitted
 
     def _max_steps(self, budget: Budget) -> int | None:
         epochs = self.problem.settings.train.max_epochs

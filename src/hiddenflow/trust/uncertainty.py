@@ -28,7 +28,7 @@ _FEWEST_REFITS, _MOST_REFITS = 3, 6
 _SHRINKAGE = 0.75  # of log(sigma) towards its mean, as the extremes of a few refits overstate those of the error
 _STRAY = 2.0  # a refit counts for at most this many times the median squared distance
 _COST = 2.0  # times the fit's, at most
-_FOR_REFITS = 0.92
+_FOR_REFITS = 0.92  # of the time; the rest is for pooling them
 _FRESH_NOISE = 1.5  # times the data's own, to show the bias of denoising as well as what it leaves
 _ROUGH_START = 6.0
 _POINTS = 2**15
@@ -51,10 +51,8 @@ def estimate_spread(run: Run, problem: Problem, seconds: float | None) -> Timeli
     own = [_values(run, each) for each in points]
     squares: list[list[np.ndarray]] = [[] for _ in own]
     for done in range(_MOST_REFITS):
-        spent = (
-            time.monotonic() - began if is_timed else done * steps / metrics["steps"] * allowed / _FOR_REFITS / _COST
-        )
-        if done >= _FEWEST_REFITS and spent * (done + 1) / done > allowed:
+        spent = (time.monotonic() - began) / allowed if is_timed else done * steps / (_COST * metrics["steps"])
+        if done >= _FEWEST_REFITS and spent * (done + 1) / done > 1:
             break
         log.info("Uncertainty: refit %d", done + 1)
         campaign = Campaign(
@@ -95,7 +93,9 @@ def _perturbed(problem: Problem) -> Problem:
         frames = values.reshape(-1, *data.shape[-len(data.space) :]) - problem.scales.offset[name]
         spectrum = noise_spectrum(frames)
         is_noisy = np.sqrt(np.mean(spectrum**2)) > NEGLIGIBLE_NOISE * problem.scales.unit[name]
-        fields[name] = values + fresh_noise(frames.shape, _FRESH_NOISE * spectrum, rng).reshape(data.shape) if is_noisy else values
+        fields[name] = (
+            values + fresh_noise(frames.shape, _FRESH_NOISE * spectrum, rng).reshape(data.shape) if is_noisy else values
+        )
     return replace(problem, data=replace(data, fields=fields))
 
 

@@ -1,0 +1,115 @@
+equations:
+  flow: hiddenflow.equations.pdes.NavierStokes
+parameters: {}
+infer: []
+data:
+  path: null
+  fields: null
+  columns: {}
+  units:
+    length: null
+    time: null
+    velocity: null
+    pressure: null
+    temperature: null
+    density: null
+  dt: null
+  pulse: null
+  pixel: null
+  y_axis: null
+  flip_v: false
+  depth: null
+  steady: false
+  laminar: false
+  planar: null
+  approximate_pressure: false
+prepare:
+  crop:
+    t: null
+    x: null
+    y: null
+    z: null
+  every_frame: 1
+  every_node: 1
+  mask: null
+  polygons: []
+  reject_outliers: true
+fluid:
+  substance: null
+  temperature: null
+  nu: 0.1
+  rho: 2.0
+  alpha: null
+  beta: null
+  ambient: null
+  heat_capacity: null
+  gladstone_dale: null
+  gravity:
+  - 0.0
+  - -9.8
+geometry:
+  region: data
+  bounds:
+    x: null
+    y: null
+    z: null
+  walls: []
+  solids:
+  - shape: cylinder
+    center:
+    - 1.5
+    - 1.5
+    radius: 0.3
+scales:
+  length: null
+  velocity: null
+  temperature: null
+anchor:
+  at: null
+  T: null
+model:
+  layers: 2
+  width: 6
+  activation: sin
+  init: waves
+  frequency: null
+train:
+  max_seconds: null
+  max_steps: 60
+  max_epochs: null
+  seed: 0
+  device: cpu
+  compile: auto
+  progress: false
+  checkpoint_seconds: 15.0
+  windows: 2
+  diagnose: true
+  method: auto
+  data_weight: null
+  optimizer: soap
+  learning_rate: null
+  schedule: decay
+  batch: 32
+uncertainty:
+  enabled: true
+  max_seconds: null
+export:
+  enabled: false
+run:
+  dir: format_2
+  overwrite: false
+given:
+- case=piv
+- fluid.nu=0.1
+- fluid.rho=2
+- export.enabled=false
+- train.progress=false
+- train.device=cpu
+- model.layers=2
+- model.width=6
+- train.max_steps=60
+- train.batch=32
+- train.windows=2
+- uncertainty.enabled=true
+- geometry.solids=[{shape:cylinder,center:[1.5,1.5],radius:0.3}]
+- run.dir=format_2
