@@ -57,10 +57,11 @@ def denoised_twins(frames: np.ndarray, spectrum: np.ndarray, rng: np.random.Gene
 
 
 def fresh_noise(shape: tuple[int, ...], spectrum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    shaping = spectrum.astype(np.float32)
+    shaping = spectrum
     for axis, size in enumerate(shape[1:]):
         shaping = shaping.take(np.rint(np.arange(size) * spectrum.shape[axis] / size).astype(int), axis, mode="clip")
-    return fft.idctn(shaping * rng.standard_normal(shape, np.float32), axes=range(1, len(shape)), norm="ortho")
+    modes = (shaping * rng.standard_normal(shape, np.float32)).astype(np.float32)
+    return fft.idctn(modes, axes=range(1, len(shape)), norm="ortho")
 
 
 def denoise(frames: np.ndarray, spectrum: np.ndarray, rng: np.random.Generator) -> np.ndarray:
