@@ -157,7 +157,7 @@ def test_a_full_disk_keeps_the_last_checkpoint(monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
 
     small_fit("train.max_steps=450", "run.dir=whole")
-    with monkeypatch.context() as patch, pytest.raises(HiddenflowError, match="run: No space.*resume"):
+    with monkeypatch.context() as patch, pytest.raises(HiddenflowError, match=r"run: No space.*resume"):
         patch.setattr(os, "fsync", fsync)
         small_fit("train.max_steps=450", OFTEN, "run.dir=run")
     assert sorted(path.name for path in Path("run/checkpoint").iterdir()) == ["0.pt", "plan.pt"]

@@ -15,16 +15,12 @@ NU, DIFFUSIVITY, INTERVAL = 0.05, 0.03, 0.1
 
 
 def stirred_dye():
-    solver = SpectralSolver((2 * np.pi, 2 * np.pi), (64, 64), NU, DIFFUSIVITY, buoyancy=(0, 0))
+    solver = SpectralSolver((2 * np.pi, 2 * np.pi), (64, 64), NU, DIFFUSIVITY)
     x, y = np.meshgrid(*solver.axes, indexing="ij")
     state = solver.to_modes(
         np.array([np.sin(x) * np.cos(y), -np.cos(x) * np.sin(y), np.sin(2 * x + y) + np.cos(2 * y)])
     )
-    frames = []
-    for _ in range(16):
-        frames.append([field.T for field in (*solver.to_fields(state), solver.pressure(state, 0))])
-        for _ in range(4):
-            state = solver.advance(state, 0, INTERVAL / 4)
+    frames = [solver.on_grid(modes, solver.axes) for modes in solver.frames(state, range(16), 1 / INTERVAL, 4)]
     axes = {"t": INTERVAL * np.arange(len(frames)), "x": solver.axes[0], "y": solver.axes[1]}
     return axes | dict(zip("uvcp", np.stack(frames, axis=1), strict=True))
 

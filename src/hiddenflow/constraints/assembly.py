@@ -26,6 +26,7 @@ FOCUS_SHARE = 0.8
 DATA_SHARE = 0.375
 _MIN_USABLE_SHARE = 0.1
 _CHECKED_SAMPLES = 4096
+_DISTRUSTED = 9  # times the median given variance; such samples would decide every check
 
 
 @dataclass
@@ -146,6 +147,8 @@ def _measurements(
         variances=variances[~held],
         zero=[-scales.offset[name] / scales.unit[name] if name in VELOCITY else 0.0 for name in names],
     )
+    usual = np.ma.median(np.ma.masked_invalid(variances[:_CHECKED_SAMPLES]), axis=0).filled(0)
+    targets = np.where(variances > _DISTRUSTED * usual, np.nan, targets)
     seen, held_out = (
         Samples(points[rows][:_CHECKED_SAMPLES], targets[rows][:_CHECKED_SAMPLES]) for rows in (~held, held)
     )

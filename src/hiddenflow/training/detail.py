@@ -12,12 +12,13 @@ from hiddenflow.problem import Problem
 
 _LEAST_FILL = 0.2
 _TRIAL_NODES = 128
-_TRIAL_SHARE = 0.08
-_STIFFNESSES = (1e-3, 0.03, 1.0, 30.0, 1e3)
+_TRIAL_SHARE = 0.05  # of the values singly, and as much again in blocks
+_STIFFNESSES = (1e-3, 0.1, 10.0, 1e3)
+_ORDERS = (2, 3)  # of the derivatives that are penalised; the lower suits noisier data
 _TIME_COUPLINGS = (0.0, 0.1)
 _REACH = 10.0  # nodes; deeper into a gap the network alone is left
 _ITERATIONS = 200
-_TRIAL_BLOCK = 3  # nodes; PIV's noise is shared by neighbours, and single values would reward following it
+_TRIAL_BLOCK = 3  # nodes; gaps come both singly and in patches
 
 
 def fit_detail(problem: Problem, network: FieldNetwork) -> tuple[Detail, dict[str, float]] | None:
@@ -44,12 +45,12 @@ def fit_detail(problem: Problem, network: FieldNetwork) -> tuple[Detail, dict[st
     return Detail(axes, smooth.transpose(1, 3, 2, 0).reshape(*map(len, axes), -1)), in_user_units
 
 
-def _best_smoothing(frames: np.ndarray) -> tuple[tuple[float, float], np.ndarray] | None:
+def _best_smoothing(frames: np.ndarray) -> tuple[tuple[float, float, int], np.ndarray] | None:
     frame, row, column = np.ix_(*map(np.arange, frames.shape[1:]))
-    chance = np.random.default_rng(0).random(frames.shape[1:])[frame, row // _TRIAL_BLOCK, column // _TRIAL_BLOCK]
-    withheld = (chance < _TRIAL_SHARE) & np.isfinite(frames)
+    singly, blocks = np.random.default_rng(0).random((2, *frames.shape[1:])) < _TRIAL_SHARE
+    withheld = (singly | blocks[frame, row // _TRIAL_BLOCK, column // _TRIAL_BLOCK]) & np.isfinite(frames)
     given = np.where(withheld, np.nan, frames)
-    choices = itertools.product(_STIFFNESSES, _TIME_COUPLINGS[: frames.shape[1]])
+    choices = itertools.product(_STIFFNESSES, _TIME_COUPLINGS[: frames.shape[1]], _ORDERS)
     errors = {choice: np.where(withheld, np.abs(_smoothed(given, *choice) - frames), 0) for choice in choices}
     best = min(errors, key=lambda choice: errors[choice].sum())
     if not errors[best].sum() < 0.98 * np.abs(frames[withheld]).sum():
@@ -57,12 +58,12 @@ def _best_smoothing(frames: np.ndarray) -> tuple[tuple[float, float], np.ndarray
     return best, np.sqrt((errors[best] ** 2).sum(axis=(1, 2, 3)) / withheld.sum(axis=(1, 2, 3)).clip(1))
 
 
-def _smoothed(fields: np.ndarray, stiffness: float, coupling: float) -> np.ndarray:
-    """Least squares on (field, t, y, x) with a penalty on third derivatives, which is diagonal in cosine modes."""
+def _smoothed(fields: np.ndarray, stiffness: float, coupling: float, order: int) -> np.ndarray:
+    """Least squares on (field, t, y, x) with a penalty on derivatives, which is diagonal in cosine modes."""
     from scipy.sparse.linalg import LinearOperator, cg
 
     t, y, x = np.ix_(*(2 - 2 * np.cos(np.pi * np.arange(n) / n) for n in fields.shape[1:]))
-    penalty = (stiffness * (_REACH**-2 + coupling * t + y + x) ** 3).astype(np.float32)
+    penalty = (stiffness * (_REACH**-2 + coupling * t + y + x) ** order).astype(np.float32)
     known = np.isfinite(fields).ravel()
 
     def filtered(values: np.ndarray, gain: np.ndarray) -> np.ndarray:

@@ -32,11 +32,8 @@ class HeldOutWatch:
         """Measure each field's mean squared misfit, and keep the weights that best predict the held-out samples."""
         seen_misfit = self._misfit(self.assembly.seen)[1]
         self.values, misfit = self._misfit(self.assembly.held_out)
-        spread = np.ma.masked_invalid(np.abs(np.concatenate([seen_misfit, misfit]))).T
-        typical = [np.quantile(field.compressed(), _OUTLIER_QUANTILE) if field.count() else 0 for field in spread]
-        self.cut = np.where(
-            self.assembly.robust, np.maximum(_LEAST_OUTLIER, _OUTLIER_FACTOR * np.array(typical)), np.inf
-        )
+        typical = np.maximum(_typical(seen_misfit), _typical(misfit))  # a network that fits noise has no seen misfit
+        self.cut = np.where(self.assembly.robust, np.maximum(_LEAST_OUTLIER, _OUTLIER_FACTOR * typical), np.inf)
         self.outlier_share = float((np.abs(seen_misfit) > self.cut).any(axis=1).mean())
         seen_misfit, self.misfit = (np.where(np.abs(each) > self.cut, np.nan, each) for each in (seen_misfit, misfit))
         self.seen_error, self.held_out_error = self._mean_square(seen_misfit), self._mean_square(self.misfit)
@@ -105,6 +102,12 @@ class HeldOutWatch:
     def _mean_square(misfit: np.ndarray) -> np.ndarray:
         with np.errstate(invalid="ignore"):
             return np.nansum(misfit**2, axis=0) / np.isfinite(misfit).sum(axis=0)
+
+
+def _typical(misfit: np.ndarray) -> np.ndarray:
+    """For each field, a size of misfit that outliers do not affect."""
+    sizes = (np.abs(field[np.isfinite(field)]) for field in misfit.T)
+    return np.array([np.quantile(each, _OUTLIER_QUANTILE) if len(each) else 0.0 for each in sizes])
 
 
 class ChangeWatch:
