@@ -127,9 +127,10 @@ def test_a_finished_run_is_extended_only_with_its_own_data_and_settings():
     assert second["misfit_seen/u"] < 0.024 < first["misfit_seen/u"]  # the noise is 0.02
 
 
-def test_resuming_imports_nothing_that_a_run_names():
+@pytest.mark.parametrize("target", ["this.Flow", "this"])
+def test_resuming_imports_nothing_that_a_run_names(target):
     small_fit("train.max_steps=2", "run.dir=run")
-    config = yaml.safe_load(Path("run/config.yaml").read_text()) | {"equations": {"flow": "this.Flow"}}
+    config = yaml.safe_load(Path("run/config.yaml").read_text()) | {"equations": {"flow": target}}
     Path("run/config.yaml").write_text(yaml.safe_dump(config))
     with pytest.raises(HiddenflowError, match="if you trust"):
         hiddenflow.resume("run", "train.max_steps=2")

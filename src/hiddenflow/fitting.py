@@ -112,7 +112,7 @@ def _save_interrupted(campaign: Campaign, folder: Path, plan: State) -> None:
 def _save(campaign: Campaign, folder: Path, plan: State) -> Run:
     run, problem = finish(campaign, folder), campaign.problem
     if earlier := plan.get("earlier"):
-        run.metrics |= in_sequence([earlier, run.metrics])
+        run.metrics |= in_sequence([earlier, run.metrics]) | {"extended": True}
     times = problem.record.times
     run.sample = keep_sample(problem.record, times[times <= run.times[-1]] if len(times) else times)
     run.metrics |= {"fingerprint": plan["fingerprint"], "verdict": judge_run(run, problem)}

@@ -55,7 +55,8 @@ def inspect(files: list[str], overrides: list[str], picture: Path | None = None)
 
 
 def as_text(found: dict[str, Any]) -> str:
-    needs = [f"still needed for pressure (add to this command): {'; '.join(found['needs'])}"] * bool(found["needs"])
+    purpose = "a pressure, by case=piv" if "case=piv_continuity" in found["command"] else "the fit"
+    needs = [f"still needed for {purpose}: {'; '.join(found['needs'])}"] * bool(found["needs"])
     return "\n".join([*describe(found), *found["findings"], *needs, found["command"]])
 
 

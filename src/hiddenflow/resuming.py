@@ -79,7 +79,7 @@ def _pose_again(
     if fixed := {change.partition("=")[0] for change in changes} - set(_CHANGEABLE):
         raise HiddenflowError(f"{min(fixed)} cannot change after a fit has begun; these can: {', '.join(_CHANGEABLE)}")
     settings = configure(changes, config_dir, saved)
-    foreign = [name for name in settings.equations.values() if not name.removeprefix(OWN_EQUATIONS).isidentifier()]
+    foreign = [name for name in settings.equations.values() if name.rpartition(".")[0] + "." != OWN_EQUATIONS]
     if foreign and config_dir is None:
         raise HiddenflowError(f"{folder} uses {foreign[0]}; if you trust that code, name its folder by --config-dir")
     if data is not None:

@@ -54,6 +54,7 @@ def write_report(run: Run, folder: str | Path | None = None) -> Path:
         data=describe(run.metrics["data"]) if "data" in run.metrics else [],
         parameters=_parameters(run),
         command=settings.get("given") and shlex.join(["hiddenflow", "fit", *_repeatable(settings["given"])]),
+        extended=run.metrics.get("extended"),
         from_arrays=not settings.get("data", {}).get("path"),
         version=version("hiddenflow"),
     )
