@@ -97,7 +97,7 @@ def pose(settings: Settings, source: Any = None) -> Problem:
         given = replace(given, temperature=abs(summary["hot_temperature"] - coefficients["ambient"]))
     scales = choose_scales(data, record.times, domain.box, system, coefficients, given)
     problem = Problem(settings, record, data, summary, system, regime, coefficients, domain, walls, scales)
-    if len(walls) and not set(system.velocity) <= set(system.fields):
+    if len(walls) and not system.has_velocity:
         raise HiddenflowError("geometry: no-slip walls need the velocity among the fitted fields")
     _check_anchor(problem)
     return problem

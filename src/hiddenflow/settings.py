@@ -40,11 +40,15 @@ class DataSettings:
 
 
 @dataclass
-class Crop:
-    t: list[float] | None
+class Bounds:
     x: list[float] | None
     y: list[float] | None
     z: list[float] | None
+
+
+@dataclass
+class Crop(Bounds):
+    t: list[float] | None
 
 
 @dataclass
@@ -69,13 +73,6 @@ class FluidSettings:
     heat_capacity: float | None
     gladstone_dale: float | None
     gravity: list[float]
-
-
-@dataclass
-class Bounds:
-    x: list[float] | None
-    y: list[float] | None
-    z: list[float] | None
 
 
 @dataclass

@@ -16,7 +16,7 @@ def plane_flow(run: Run, axis: str, position: float, times: ArrayLike | None = N
 
     In 2-D they are per unit depth. Heat is counted from ambient, and includes conduction.
     """
-    if not set(run.system.velocity) <= set(run.system.fields):
+    if not run.system.has_velocity:
         raise HiddenflowError("this run has no velocity")
     box = run.section(axis, position)
     positions, area = midpoints(box.lower, box.upper, _CELLS[run.domain.dim])

@@ -92,6 +92,17 @@ class Measurements:
         """Where any field has a value."""
         return np.logical_or.reduce([np.isfinite(values) for values in self.fields.values()])
 
+    def rms_speed(self) -> float:
+        return float(np.sqrt(sum(np.nanmean(self.fields[name] ** 2) for name in self.velocity)))
+
+    def view_size(self) -> float:
+        """The mean extent along the axes of space."""
+        return float(np.mean([np.ptp(self.coords[axis]) for axis in self.space]))
+
+    def frames(self, name: str) -> np.ndarray:
+        """A gridded field shaped (t, [z,] y, x); without a time axis it is one frame."""
+        return self.fields[name].reshape(-1, *self.shape[-len(self.space) :])
+
     def points(self, index: np.ndarray) -> np.ndarray:
         """The coordinates of the samples at the flat indices `index`, one row each."""
         if not self.gridded:

@@ -83,6 +83,11 @@ class Record:
         return self.select(np.unique([self.times[start : start + run] for start in starts]), VALUES_IN_MEMORY)
 
 
+def spread_evenly(items: np.ndarray, count: int) -> np.ndarray:
+    """At most `count` of `items`, from the first to the last."""
+    return items[np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(int)]
+
+
 def every(data: Measurements, stride: int) -> Measurements:
     """Every `stride`th node along each axis of space, or the same share of scattered samples."""
     if stride == 1:

@@ -34,7 +34,7 @@ def apparent_speed(data: Measurements) -> float:
     if len(data.times) < 2:
         return 0.0
     if not data.gridded:
-        return float(np.mean([np.ptp(data.coords[axis]) for axis in data.space]) / np.ptp(data.times)) / 2
+        return float(data.view_size() / np.ptp(data.times)) / 2
     values = next(values for name, values in data.fields.items() if name != "p" or len(data.fields) == 1)
     count = max(2, _MAX_VALUES // values[0].size)
     frames = ndimage.gaussian_filter(fill_gaps(values[:count] - np.nanmean(values)), 2)

@@ -10,6 +10,7 @@ import numpy as np
 from hiddenflow.analysis.quadrature import sampling_times
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.files import require_space
+from hiddenflow.measurements.record import spread_evenly
 from hiddenflow.output.arrays import write_matlab, write_netcdf
 from hiddenflow.output.lattice import Lattice
 from hiddenflow.output.sampling import Sampler, Series
@@ -68,8 +69,8 @@ def export(
 
     lattice = _lattice(run, refine, plane or {})
     if chosen is None:
-        count = min(len(run.times), _DEFAULT_FRAMES, max(2, _DEFAULT_SAMPLES // lattice.size))
-        chosen = run.times[np.linspace(0, len(run.times) - 1, count).round().astype(int)]
+        count = min(_DEFAULT_FRAMES, max(2, _DEFAULT_SAMPLES // lattice.size))
+        chosen = spread_evenly(run.times, count)
     series, (write, width) = Series(sampler, lattice, chosen), _FORMATS[format]
     frame_bytes = width * lattice.size * (len(series.example()) + run.domain.dim)
     require_space(target, frame_bytes * (len(series.frame_times) + 1))  # one frame may be staged

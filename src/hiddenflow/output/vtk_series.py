@@ -20,7 +20,7 @@ class VTKInferencer:
 
     def __init__(self, series: Series) -> None:
         self.series = series
-        has_velocity = set(series.run.system.velocity) <= set(series.run.system.fields)
+        has_velocity = series.run.system.has_velocity
         self.vectors = _VECTORS if has_velocity else {}
 
     def write(self, folder: Path) -> Path:

@@ -80,9 +80,7 @@ def _is_turbulent_mean(data: Measurements, settings: Settings) -> bool:
     if set(needed) <= set(data.fields):
         return True
     if not {"length", "velocity"} & set(data.origin.needs):
-        speed = np.sqrt(sum(np.nanmean(data.fields[name] ** 2) for name in data.velocity))
-        length = np.mean([np.ptp(data.coords[axis]) for axis in data.space])
-        reynolds = speed * length / properties(settings.fluid).get("nu", np.inf)
+        reynolds = data.rms_speed() * data.view_size() / properties(settings.fluid).get("nu", np.inf)
         if reynolds > _LAMINAR_REYNOLDS or set(needed) & set(data.fields):
             raise HiddenflowError(
                 f"at Re = {reynolds:.3g} a steady field is probably a turbulent mean, whose pressure needs the "

@@ -49,6 +49,10 @@ class System(PDE):
     def velocity(self) -> list[str]:
         return list(VELOCITY[: len(self.space)])
 
+    @property
+    def has_velocity(self) -> bool:
+        return set(self.velocity) <= set(self.fields)
+
     @cached_property
     def symbols(self) -> list[str]:
         return sorted({symbol.name for residual in self.equations.values() for symbol in residual.free_symbols})

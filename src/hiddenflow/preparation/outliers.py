@@ -16,8 +16,7 @@ _CHUNK = 2**20
 def reject_outliers(data: Measurements) -> Measurements:
     if not data.gridded or not data.velocity:
         return data
-    shape = data.shape[-len(data.space) :]
-    components = [data.fields[name].reshape(-1, *shape) for name in data.velocity]
+    components = [data.frames(name) for name in data.velocity]
     step = max(1, _CHUNK // components[0][0].size)
     chunks = (np.stack([each[i : i + step] for each in components]) for i in range(0, len(components[0]), step))
     spurious = np.concatenate([_spurious(chunk) for chunk in chunks]).reshape(data.shape)

@@ -56,8 +56,8 @@ def _why_separate(data: Measurements, times: np.ndarray) -> str:
     if len(times) < 2:
         return "it is one snapshot"
     if not {"length", "time", "velocity"} & set(data.origin.needs):
-        speed = np.sqrt(sum(np.nanmean(data.fields[name] ** 2) for name in data.velocity))
-        passage = speed * np.median(np.diff(times)) / np.mean([np.ptp(data.coords[axis]) for axis in data.space])
+        speed = data.rms_speed()
+        passage = speed * np.median(np.diff(times)) / data.view_size()
         if passage > (_LONGEST_PASSAGE if _changes_much(data, speed) else np.inf if data.gridded else _SURE_PASSAGE):
             return f"the fluid crosses {passage:.2g} times the view between frames"
     if (correlation := _frame_correlation(data, times)) < _LEAST_CORRELATION:

@@ -66,7 +66,7 @@ def far_field_temperature(data: Measurements) -> float | None:
     if data.gridded:
         from scipy import ndimage
 
-        frames = values.reshape(-1, *data.shape[-len(data.space) :])[:_FRAMES_AVERAGED]
+        frames = data.frames("T")[:_FRAMES_AVERAGED]
         values = np.ma.masked_invalid(frames).mean(axis=0, dtype=float).filled(np.nan)
         values = ndimage.convolve(values, np.full([3] * values.ndim, 3.0**-values.ndim))
     ordered = np.sort(values[np.isfinite(values)])

@@ -86,7 +86,7 @@ class Film:
 def field_film(run: Run, planes: list[Plane]) -> Film:
     """The speed with arrows, the other fields, and the vorticity."""
     shown = []
-    if set(run.system.velocity) <= set(run.system.fields):
+    if run.system.has_velocity:
         speed = _panel(planes, "speed", run.unit("u"), lambda a: np.sqrt(sum(a[u] ** 2 for u in "uvw" if u in a)))
         speed.title, speed.arrows = (
             role(run, "u").replace("u", "velocity", 1),

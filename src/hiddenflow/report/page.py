@@ -12,6 +12,7 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 from PIL import Image
 
+from hiddenflow.measurements.record import spread_evenly
 from hiddenflow.output.plane import Plane
 from hiddenflow.preparation.summary import describe
 from hiddenflow.report import maps, plots
@@ -112,7 +113,7 @@ def _still_sections(run: Run, folder: Path) -> list[Section]:
 
 def _spread_over(times: np.ndarray, count: int) -> list[float]:
     """At most `count` of the times, or one stand-in if there are none."""
-    return times[np.unique(np.linspace(0, len(times) - 1, count).round().astype(int))].tolist() if len(times) else [0.0]
+    return spread_evenly(times, count).tolist() or [0.0]
 
 
 def _save(figure: Figure, stem: Path) -> Path:

@@ -3,6 +3,7 @@
 import numpy as np
 
 from hiddenflow.measurements import Measurements, Record
+from hiddenflow.measurements.record import spread_evenly
 
 FRAMES = 12
 _SAMPLES = 2**20
@@ -13,7 +14,7 @@ _FEWEST_IN_FRAME = 200
 def keep_sample(record: Record, times: np.ndarray) -> Measurements:
     """Frames spread over `times`, or every time if a frame is too sparse to look at."""
     is_gridded = next(record.chunks(times)).gridded
-    if len(times) and (is_gridded or record.frame_size >= _FEWEST_IN_FRAME):
-        times = times[np.unique(np.linspace(0, len(times) - 1, FRAMES).round().astype(int))]
+    if is_gridded or record.frame_size >= _FEWEST_IN_FRAME:
+        times = spread_evenly(times, FRAMES)
     data = record.select(times, _SAMPLES if is_gridded else _SCATTERED_SAMPLES)
     return data.apply(lambda values: values.astype(np.float32))

@@ -6,6 +6,7 @@ import numpy as np
 
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.measurements import read
+from hiddenflow.measurements.record import spread_evenly
 from hiddenflow.run.result import Run
 
 _FRAMES = 12
@@ -23,7 +24,7 @@ def score(run: Run, truth: Any, ambient: float | None = None) -> dict[str, float
         raise HiddenflowError(f"the truth must be a grid of {', '.join(run.system.axes)}")
     coords, true = dict(known.coords), known.fields
     if "t" in coords:
-        picked = np.unique(np.linspace(0, len(coords["t"]) - 1, _FRAMES).round().astype(int))
+        picked = spread_evenly(np.arange(len(coords["t"])), _FRAMES)
         coords["t"], true = coords["t"][picked], {name: values[picked] for name, values in true.items()}
     frames = len(coords.get("t", [0]))
     found = run.predict(**dict(zip(coords, np.meshgrid(*coords.values(), indexing="ij", sparse=True), strict=True)))

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.measurements import Measurements, Record
-from hiddenflow.measurements.record import every
+from hiddenflow.measurements.record import every, spread_evenly
 from hiddenflow.region import covered_region
 from hiddenflow.studies.design import Row
 from hiddenflow.studies.inputs import Inputs, is_kept, kept_times
@@ -118,7 +118,7 @@ class Bench:
         assert piv
         x, y = piv.coords["x"], piv.coords["y"]
         theirs = {name: piv.fields[name].reshape(-1, len(y), len(x)) for name in "uv"}
-        ours = self.at(predict, _spread(self.times)[:, None, None], x, y[:, None])
+        ours = self.at(predict, spread_evenly(self.times, _FRAMES)[:, None, None], x, y[:, None])
         ours = {name: ours[name].reshape(-1, len(y), len(x)) for name in "uv"}
         means = [np.nanmean(side["v"][:, len(y) // 2], axis=0) for side in (ours, theirs)]
         difference = 100 * np.sqrt(np.nanmean((means[0] - means[1]) ** 2) / np.nanmean(means[1] ** 2))
@@ -133,12 +133,8 @@ class Bench:
         return {name: float(value) for name, value in found.items()}, curves
 
 
-def _spread(times: np.ndarray) -> np.ndarray:
-    return times[np.unique(np.linspace(0, len(times) - 1, _FRAMES).round().astype(int))] if len(times) else times
-
-
 def _samples(record: Record, times: np.ndarray) -> tuple[Measurements, np.ndarray, Arrays]:
-    data = record.select(_spread(times))
+    data = record.select(spread_evenly(times, _FRAMES))
     index = np.random.default_rng(0).permutation(data.size)[:_POINTS]
     index = index[np.isfinite(data.values(index)).all(axis=1)]
     return data, data.points(index), dict(zip(data.fields, data.values(index).T.astype(float), strict=True))

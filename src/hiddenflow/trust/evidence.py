@@ -42,7 +42,7 @@ def gather(run: Run, data: Measurements) -> Evidence:
     determined = run.diagnose(points, ())["determined"]
     points = points[determined] if determined.mean() > 0.01 else points
     evidence = Evidence(_misfits(run, data, rng), relative_residuals(run, points), float(determined.mean()))
-    if set(run.system.velocity) <= set(run.system.fields):
+    if run.system.has_velocity:
         flow = run.local_flow(points)
         evidence.speed = _rms(np.linalg.norm(flow.velocity, axis=0))
         if any(buoyancy := buoyancy_per_kelvin(run.coefficients)):
@@ -79,7 +79,7 @@ def _misfits(run: Run, data: Measurements, rng: np.random.Generator) -> dict[str
     for name in run.observed:
         held = {kind: run.metrics.get(f"misfit_{kind}/{name}") for kind in ("held_points", "held_frames")}
         if data.gridded and np.isfinite(data.fields[name]).mean() > _DENSE and min(data.shape[-len(data.space) :]) > 8:
-            frames = data.fields[name].reshape(-1, *data.shape[-len(data.space) :])
+            frames = data.frames(name)
             frames = frames[: 1 if run.regime.separate_frames else max(5, _NOISE_VALUES // frames[0].size)]
             noise = _rms(noise_spectrum(frames - run.scales.offset[name]))
             error = held["held_points"] or run.metrics.get(f"misfit_seen/{name}", 0.0)

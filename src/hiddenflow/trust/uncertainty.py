@@ -90,7 +90,7 @@ def _perturbed(problem: Problem) -> Problem:
         if name not in follows_paths(problem):
             fields[name] = np.where(dropped, np.nan, values)
             continue
-        frames = values.reshape(-1, *data.shape[-len(data.space) :]) - problem.scales.offset[name]
+        frames = data.frames(name) - problem.scales.offset[name]
         spectrum = noise_spectrum(frames)
         is_noisy = np.sqrt(np.mean(spectrum**2)) > NEGLIGIBLE_NOISE * problem.scales.unit[name]
         fields[name] = (
