@@ -29,7 +29,7 @@ def velocity_error(case, overrides, constants):
     with ExitStack() as stack:
         for name, value in constants.items():
             stack.enter_context(patch(f"hiddenflow.constraints.{name}", value))
-        problem = pose(configure([*case.overrides, "train.compile=true", *overrides]), data)
+        problem = pose(configure([*case.overrides, *overrides]), data)
         campaign = Campaign(problem, [(0, len(problem.record.times))], Budget(steps=problem.settings.train.max_steps))
         campaign.run()
     return case.velocity_error(hiddenflow.score(finish(campaign, Path()), truth, case.ambient))

@@ -13,7 +13,8 @@ from cases import CASES
 
 from hiddenflow.configure import configure
 from hiddenflow.problem import pose
-from hiddenflow.training.acceleration import accelerated
+from hiddenflow.training.acceleration import tensor_cores
+from hiddenflow.training.compilation import compile_now
 from hiddenflow.training.solver import Solver
 
 
@@ -29,7 +30,7 @@ def loss_and_gradient(objective, rows):
 def check_agreement(name):
     """The compiled CUDA loss and gradient against the CPU's in double precision, after 200 captured steps."""
     data, _ = CASES[name].inputs()
-    overrides = [*CASES[name].overrides, "train.device=cuda", "train.max_steps=200", "train.compile=true"]
+    overrides = [*CASES[name].overrides, "train.device=cuda", "train.max_steps=200"]
     solver = Solver(pose(configure(overrides), data))
     for _ in solver.train():
         pass
@@ -39,7 +40,8 @@ def check_agreement(name):
     torch.cuda.set_sync_debug_mode("default")
     objective, rows = solver.objective, [constraint.draw() for constraint in solver.objective.constraints]
     expected = loss_and_gradient(copy.deepcopy(objective).to("cpu", torch.float64), rows)
-    with accelerated(objective, compiled=True):
+    with tensor_cores(objective):
+        compile_now(objective)
         found = loss_and_gradient(objective, rows)
     losses, gradient = (float((a - b).norm() / b.norm()) for a, b in zip(found, expected, strict=True))
     print(f"{name}: no synchronisation in a step; relative to the CPU, losses {losses:.1e}, gradient {gradient:.1e}")

@@ -46,7 +46,7 @@ def write_record(path, volumes, frames):
 
 
 def start_fit(data, run, seconds):
-    """Stop it at its first checkpoint. The memory counts the process and its compilers until the run is saved."""
+    """Stop it at its first checkpoint. The memory counts the process and its children until the run is saved."""
     settings = ["case=bos", "fluid=air", "data.y_axis=up", "train.checkpoint_seconds=1", f"train.max_seconds={seconds}"]
     command = [sys.executable, "-m", "hiddenflow", "fit", *settings, f"data.path={data}", f"run.dir={run}"]
     started, fit, peak, stepping = (

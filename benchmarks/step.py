@@ -17,7 +17,8 @@ from hiddenflow.model.channels import Channels
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.model.residuals import Residuals
 from hiddenflow.problem import pose
-from hiddenflow.training.acceleration import compiled_kernels, keep_freed_memory
+from hiddenflow.training.acceleration import cpu_kernels, keep_freed_memory
+from hiddenflow.training.compilation import compiled_kernels
 
 
 def espresso_problem():
@@ -39,9 +40,13 @@ def entrants(points):
     network = FieldNetwork(4, 5, 10, 150, "tanh", 1.0).to(device)
     for ours, theirs in zip(network.layers, plain[::2], strict=True):
         ours.data = torch.cat([theirs.weight, theirs.bias[:, None]], dim=1).detach()
-    network.kernels = compiled_kernels()
+    network.kernels = compiled_kernels() if points.is_cuda else cpu_kernels()
     residuals = Residuals(problem.system, problem.scales, problem.coefficients, channels).to(device, torch.float32)
-    head = torch.compile(lambda jets: (residuals(points, jets) / residuals.magnitudes[:, None]).square().mean(1).sum())
+
+    def head(jets):
+        return (residuals(points, jets) / residuals.magnitudes[:, None]).square().mean(1).sum()
+
+    head = torch.compile(head) if points.is_cuda else head
     informer, in_deepxde = peer_torch.informer_loss(task, plain, device), peer_torch.deepxde_residuals(task)
 
     def deepxde():

@@ -16,6 +16,7 @@ data:
   columns: {}
   units: {length: null, time: null, velocity: null, pressure: null, temperature: null, density: null}
   dt: null
+  numbering: null
   pulse: null
   pixel: null
   y_axis: null

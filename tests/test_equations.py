@@ -12,6 +12,7 @@ from flows import BELTRAMI, BUOYANT_FLUID, KOVASZNAY, NU, TAYLOR_GREEN, buoyant_
 from hiddenflow.configure import configure
 from hiddenflow.equations import expressions
 from hiddenflow.model.channels import Channels
+from hiddenflow.model.formulas import Formula
 from hiddenflow.model.residuals import Residuals
 from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import from_tree, to_tree
@@ -88,3 +89,24 @@ def test_equations_survive_being_saved():
 def test_expressions_need_only_sympy():
     code = f"import runpy, sys; runpy.run_path({expressions.__file__!r}); sys.exit('torch' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("sqrt(a**2 + b**2)", "a**(3/2) / sqrt(b)", "Max(a, 2e-5) - Min(a, b, 3e-5)", "a**(1e4*b)", "2**a - b**-2"),
+        *("Heaviside(a - b) * sign(a - 2*b)", "atan2(a, 1e-5) + Abs(a - b)", "log(a) * exp(b) * erf(a)"),
+        "sin(a) + cos(a) + tan(a) + asin(a) + acos(a) + atan(a) + sinh(a) + cosh(a) + tanh(a)",
+    ],
+)
+def test_formulas_hold_for_values_as_small_as_si_makes_them(text):
+    expression, values = sympy.sympify(text), np.random.default_rng(0).uniform(1e-6, 5e-5, (2, 20))
+    found = Formula(expression)(dict(zip("ab", torch.tensor(values), strict=True)))
+    exact = [float(expression.subs({"a": a, "b": b})) for a, b in values.T]
+    np.testing.assert_allclose(found, exact, rtol=1e-10, atol=1e-20)
+
+
+def test_a_root_has_a_finite_slope_at_rest():
+    u = torch.zeros(3, requires_grad=True)
+    Formula(sympy.sympify("u * sqrt(u**2 + v**2)"))({"u": u, "v": 0 * u}).sum().backward()
+    assert u.grad.abs().max() < 1e-15

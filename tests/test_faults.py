@@ -102,6 +102,22 @@ def test_a_signal_leaves_a_usable_run_that_resumes_exactly(number, monkeypatch):
     np.testing.assert_array_equal(weights("run"), weights("../whole"))
 
 
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_signals_that_keep_coming_do_not_cut_the_saving_short(number, monkeypatch):
+    advance, fsync, stopping = Stepper.advance, os.fsync, []
+
+    def interrupting(stepper, rate):
+        advance(stepper, rate)
+        if stepper.steps == 20:
+            stopping.extend([signal.raise_signal(number), signal.raise_signal(number)])
+
+    monkeypatch.setattr(Stepper, "advance", interrupting)
+    monkeypatch.setattr(os, "fsync", lambda file: (stopping and signal.raise_signal(number), fsync(file)))
+    with pytest.raises(KeyboardInterrupt):
+        small_fit("train.max_steps=250", "run.dir=run")
+    assert hiddenflow.load("run").metrics["steps"] == 20 and is_unfinished(Path("run"))
+
+
 def test_the_command_exits_as_a_terminated_process_does():
     process = subprocess.Popen(
         [sys.executable, "-m", "hiddenflow", "fit", *SMALL, OFTEN, "train.max_steps=2999", "run.dir=run"]

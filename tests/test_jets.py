@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from physicsnemo.sym import PhysicsInformer
 
 from hiddenflow.equations.pdes import Boussinesq, HeatTransport
-from hiddenflow.model.activations import polynomial_sin_cos
+from hiddenflow.model.activations import ACTIVATIONS
 from hiddenflow.model.channels import Channels
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.model.residuals import Residuals
 from hiddenflow.physics.system import System
 from hiddenflow.scales import Scales
-from hiddenflow.training.acceleration import compiled_kernels
+from hiddenflow.training.acceleration import cpu_kernels
 
 
 def random_network(inputs, outputs, activation, layers=3, width=16):
@@ -76,19 +76,21 @@ def test_any_sums_of_second_derivatives_match_autograd(second, activation, layer
     torch.testing.assert_close(gradient(jets.square().sum(), network), gradient(expected.square().sum(), network))
 
 
-@pytest.mark.parametrize(("activation", "count"), [("sin", 64), ("tanh", 37)])
-def test_compiled_single_precision_agrees_with_double(activation, count):
-    network, channels = random_network(3, 4, activation), Channels((0, 1, 2), (((1, 1), (2, 2)),))
+@pytest.mark.parametrize(("activation", "count"), [("sin", 64), ("tanh", 37), ("relu", 70), ("leaky_relu", 3)])
+@pytest.mark.parametrize("second", [(), (((1, 1), (2, 2)),), (((0, 1),), ((2, 2), (1, 2)))])
+def test_fused_single_precision_agrees_with_double(activation, count, second):
+    network, channels = random_network(3, 4, activation), Channels((0, 1, 2), second)
     points = torch.rand(count, 3, dtype=torch.float64)
     exact = network.jets(points, channels)
     by_exact = gradient(exact.square().mean(), network)
-    network.float().kernels = compiled_kernels()
+    network.float().kernels = cpu_kernels()
     fast = network.jets(points.float(), channels)
     assert (fast - exact).norm() < 1e-5 * exact.norm()
     assert (gradient(fast.square().mean(), network) - by_exact).norm() < 1e-5 * by_exact.norm()
 
 
-def test_polynomial_sine_has_single_precision():
-    angles = torch.linspace(-1000, 1000, 400_001)
-    for found, exact in zip(polynomial_sin_cos(angles), (angles.double().sin(), angles.double().cos()), strict=True):
-        assert (found - exact).abs().max() < 5e-7
+@pytest.mark.parametrize("activation", ["sin", "tanh"])
+def test_the_polynomial_activations_have_single_precision(activation):
+    z = torch.cat([torch.linspace(-1000, 1000, 400_001), torch.linspace(-12, 12, 100_001)])
+    found = cpu_kernels().forward(torch.stack([z, torch.ones_like(z)])[:, :, None], activation, Channels((0,)))
+    assert (found[:, :, 0] - torch.stack(ACTIVATIONS[activation](z.double())[:2])).abs().max() < 5e-7

@@ -56,7 +56,7 @@ def test_what_the_equations_need_is_asked_for_by_name(plume):
     np.testing.assert_allclose(upside_down.fields["T"], plume["T"], atol=1e-4)
     np.testing.assert_allclose(upside_down.coords["y"], plume["y"])
     with pytest.raises(HiddenflowError, match=r"gives y in mm, but data\.units\.length is cm"):
-        posed(data, *AIR, "data.units.length=cm")
+        posed({name.replace("_mm", " [mm]"): values for name, values in data.items()}, *AIR, "data.units.length=cm")
 
 
 def test_a_flag_of_unknown_sense_is_not_guessed():

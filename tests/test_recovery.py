@@ -11,7 +11,7 @@ import hiddenflow
 
 AIR = ("case=bos", "fluid=air")
 SHORT = ("train.max_steps=700", "train.batch=256")
-LONGER = ("train.max_steps=3000", "train.batch=256", "train.compile=false")
+LONGER = ("train.max_steps=3000", "train.batch=256")
 
 
 def temperature(plume):
@@ -19,7 +19,7 @@ def temperature(plume):
 
 
 def test_the_demo_plume_gives_up_its_velocity_and_pressure(fit, plume):
-    run = fit(temperature(plume), *AIR, "train.max_steps=1500", "train.compile=true")
+    run = fit(temperature(plume), *AIR, "train.max_steps=1500")
     errors = hiddenflow.score(run, plume, 293.15)
     assert errors["plume_velocity"] < 3 and errors["plume_pressure"] < 10 and errors["temperature"] < 2
 
@@ -116,9 +116,7 @@ def test_without_physics_a_fit_stops_before_it_learns_the_noise(fit):
 
 
 def test_with_no_budget_a_fit_ends_by_itself(fit):
-    run = fit(
-        vortices(), "case=piv", *VISCOUS, "train.batch=64", "model.width=24", "model.layers=2", "train.compile=false"
-    )
+    run = fit(vortices(), "case=piv", *VISCOUS, "train.batch=64", "model.width=24", "model.layers=2")
     assert run.metrics["ended_by"] == "settling" and run.metrics["steps"] < 10_000
     assert hiddenflow.score(run, vortices("uvp"))["pressure"] < 2
 

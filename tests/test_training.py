@@ -23,7 +23,7 @@ def test_a_seed_and_a_step_count_repeat_a_fit(fit):
     assert not torch.equal(a.timeline.windows[0].network.layers[1], c.timeline.windows[0].network.layers[1])
 
 
-def test_the_rate_spans_the_time_that_compiling_leaves(monkeypatch):
+def test_the_rate_spans_the_time_that_preparation_leaves(monkeypatch):
     monkeypatch.setattr("time.monotonic", lambda: now)
     schedule, now = Schedule(1.0, "decay", max_seconds=100, max_steps=None, started=0), 20
     schedule.begin_stepping()
@@ -31,12 +31,6 @@ def test_the_rate_spans_the_time_that_compiling_leaves(monkeypatch):
     assert schedule.rate(500, schedule.progress(500)) == pytest.approx(0.5)
     now = 100
     assert (schedule.rate(900, 1), schedule.progress(900)) == (0, 1)
-
-
-def test_without_a_compiler_training_runs_and_says_so(fit, monkeypatch, caplog):
-    monkeypatch.setenv("CXX", "no-such-compiler")
-    run = fit(vortices(), *PIV, "train.max_steps=3", "train.compile=true")
-    assert not run.metrics["compiled"] and "uncompiled" in caplog.text
 
 
 def test_a_diverged_fit_is_not_saved(fit, tmp_path):

@@ -18,7 +18,7 @@ def gradient(solver, batches):
     return torch.cat([part.flatten() for part in solver.stepper.gradients()[1]])
 
 
-team = Team.assemble()
+team = Team.assemble("cpu")
 problem = pose(configure(["case=piv", *VISCOUS, "infer=[nu]", "train.max_steps=1", "train.batch=64"]), vortices())
 together = Solver(problem, partners=team)
 mine = [constraint.draw() for constraint in together.objective.constraints]

@@ -1,4 +1,3 @@
 # Liquid water at atmospheric pressure.
 defaults: [none, _self_]
 substance: water
-temperature: 293.15

@@ -7,26 +7,34 @@ from typing import Any
 
 from hiddenflow.errors import HiddenflowError
 
-_DEMO = ["case=bos", "fluid=air", "train.max_seconds=60"]
+_DEMO = ["case=bos", "fluid=air"]
+_DEMO_STEPS = 3000  # a budget of steps gives the same answer on a slow machine, and one of seconds does not
 
 
 def demo(overrides: list[str]) -> None:
     """Simulate a small 2-D plume, recover its flow from temperature alone, and print the error."""
     from hiddenflow.configure import configure
-    from hiddenflow.run.folders import run_folder, unused
+    from hiddenflow.files import unused
+    from hiddenflow.run.folders import run_folder
 
-    settings = configure([*_DEMO, f"run.dir={unused(Path('outputs/demo'))}", *overrides])
+    has_budget = any(override.startswith("train.max_") for override in overrides)
+    budget = [] if has_budget else [f"train.max_steps={_DEMO_STEPS}"]
+    settings = configure([*_DEMO, *budget, f"run.dir={unused(Path('outputs/demo'))}", *overrides])
     run_folder(settings.run.dir, settings.run.overwrite)
+    print("Simulating a plume of warm air; the fit will see its temperature only.", flush=True)
 
     from hiddenflow import fitting
+    from hiddenflow.report.page import write_report
     from hiddenflow.run import scoring
     from hiddenflow.simulate.plume import Plume
 
-    print("Simulating a plume of warm air; the fit will see its temperature only.", flush=True)
     plume = Plume()
     truth = plume.record()
     run = fitting.fit_settings(settings, {name: truth[name] for name in "tyxT"})
     print("Errors against the simulation:", _percentages(scoring.score(run, truth, plume.ambient)))
+    print("Writing the report.", flush=True)
+    page = write_report(run)
+    print(f"Look at the picture {run.path / 'overview.png'}, and open the report {page} in a browser.")
 
 
 def inspect(overrides: list[str], dt: float | None, picture: Path | None, as_json: bool) -> None:

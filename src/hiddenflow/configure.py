@@ -19,7 +19,7 @@ from omegaconf.errors import OmegaConfBaseException
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.settings import Settings
 
-_PATH_KEYS = ("data.path", "prepare.mask", "run.dir")
+_TAKEN_AS_TYPED = re.compile(r"data\.path|prepare\.mask|run\.dir|data\.columns\.\w+|data\.units\.\w+")
 
 
 def configure(
@@ -31,8 +31,7 @@ def configure(
     """
     given = [*[f"--config-dir={config_dir}"] * bool(config_dir), *overrides]
     overrides = [*overrides, *["case=mlp"] * (saved is not None)]
-    paths = dict(filter(None, map(_plain_path, overrides)))
-    overrides = [_opened(override) for override in overrides if not _plain_path(override)]
+    overrides = [_opened(_quoted(override)) for override in overrides]
     if config_dir is not None:
         folder = Path(config_dir).resolve()
         if not folder.is_dir():
@@ -46,11 +45,8 @@ def configure(
             keys = [parsed.key_or_group for parsed in OverridesParser.create().parse_overrides(overrides)]
             layers += [OmegaConf.create(_escaped(saved)), OmegaConf.create()]
             for key in set(keys) - {"case", "hydra.searchpath"}:
-                OmegaConf.update(layers[2], key, OmegaConf.select(layers[0], key))
+                OmegaConf.update(layers[2], key, _escaped(OmegaConf.select(layers[0], key)))
         settings = cast(Settings, OmegaConf.to_object(OmegaConf.merge(OmegaConf.structured(Settings), *layers)))
-    for key, path in paths.items():
-        group, name = key.split(".")
-        setattr(getattr(settings, group), name, path)
     settings.given = given if saved is None else settings.given
     settings.check()
     return settings
@@ -60,8 +56,8 @@ def expand_sweep(overrides: Sequence[str]) -> list[list[str]]:
     """Every combination of the comma-separated values and ranges in `overrides`."""
     choices = []
     for override in overrides:
-        if path := _plain_path(override):
-            choices.append([f"{path[0]}={value}" for value in path[1].split(",")])
+        if text := _plain_text(override):
+            choices.append([f"{text[0]}={value}" for value in text[1].split(",")])
             continue
         with one_line_errors():
             parsed = OverridesParser.create().parse_override(override)
@@ -97,10 +93,15 @@ def _escaped(value: Any) -> Any:
     return re.sub(r"(\\*)\$\{", r"\1\1\\${", value) if isinstance(value, str) else value
 
 
-def _plain_path(override: str) -> tuple[str, str] | None:
-    """A path is taken as typed, since Hydra's grammar gives meanings to characters that file names have."""
+def _plain_text(override: str) -> tuple[str, str] | None:
+    """Paths, labels and units are taken as typed, since Hydra's grammar gives meanings to characters that they have."""
     key, _, value = override.partition("=")
-    return (key, value) if key in _PATH_KEYS and value != "null" and not value.startswith(("[", "'", '"')) else None
+    is_text = _TAKEN_AS_TYPED.fullmatch(key) and value != "null" and not value.startswith(("[", "'", '"'))
+    return (key, value) if is_text else None
+
+
+def _quoted(override: str) -> str:
+    return f"{text[0]}={_literal(text[1])}" if (text := _plain_text(override)) else override
 
 
 def _literal(value: Any) -> str:
@@ -111,7 +112,7 @@ def _literal(value: Any) -> str:
     if isinstance(value, list | tuple | np.ndarray):
         return "[" + ",".join(map(_literal, value)) + "]"
     if isinstance(value, str | os.PathLike):
-        return QuotedString(os.fspath(value).replace("${", r"\${"), Quote.single).with_quotes()
+        return QuotedString(_escaped(os.fspath(value)), Quote.single).with_quotes()
     return "null" if value is None else str(value)
 
 

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from hiddenflow.measurements import Measurements
-from hiddenflow.names import VELOCITY, unit_label
+from hiddenflow.names import VELOCITY, position_label, unit_label
 
 _SIGNED = (*VELOCITY, "uv", "uw", "vw", "vorticity", "residual", "difference", "q_criterion")
 _SLAB = 0.1  # of the depth or the period, for scattered points
@@ -80,7 +80,9 @@ def draw_measurements(data: Measurements, time: float) -> Figure:
     if plane.gridded and {"u", "v"} <= set(plane.fields):
         draw_arrows(grid[0, 0], x, y, flat(plane, plane.fields["u"]), flat(plane, plane.fields["v"]))
     fixed = [
-        f"{axis} = {plane.coords[axis].mean():.6g} {unit_label(axis, units)}" for axis in "tz" if axis in data.coords
+        f"{axis} = {position_label(plane.coords[axis].mean())} {unit_label(axis, units)}"
+        for axis in "tz"
+        if axis in data.coords
     ]
     figure.suptitle(", ".join([*fixed, "grey: not measured"]))
     return figure

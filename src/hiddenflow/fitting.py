@@ -12,7 +12,8 @@ from hiddenflow.errors import HiddenflowError
 from hiddenflow.output.overview import draw_overview
 from hiddenflow.output.request import export
 from hiddenflow.problem import Problem, pose
-from hiddenflow.run import folders
+from hiddenflow.readers.series import find_files
+from hiddenflow.run import folders, ownership
 from hiddenflow.run.assembly import finish, in_sequence
 from hiddenflow.run.plan import portable, write_plan
 from hiddenflow.run.result import Run
@@ -20,6 +21,7 @@ from hiddenflow.run.sample import keep_sample
 from hiddenflow.run.storage import load, save, save_uncertainty
 from hiddenflow.scales import Scales
 from hiddenflow.settings import Settings
+from hiddenflow.shells import command_line
 from hiddenflow.training.campaign import Campaign
 from hiddenflow.training.checkpoints import Checkpoints, State
 from hiddenflow.training.interruption import Interrupted
@@ -46,8 +48,9 @@ def fit(data: Any = None, *overrides: str, config_dir: str | Path | None = None,
 
 def fit_settings(settings: Settings, data: Any = None) -> Run:
     folder = folders.run_folder(settings.run.dir, settings.run.overwrite)
-    with teamwork() as team:
+    with teamwork(settings.train.device) as team:
         folder = Path(team.from_leader(str(folder)))
+        _protect_input(folder, settings)
         problem = pose(settings, data)
         log.info("\n".join(problem.describe()))
         spans = plan_windows(problem, Budget(settings.train.max_seconds, settings.train.max_steps), team.size)
@@ -55,15 +58,21 @@ def fit_settings(settings: Settings, data: Any = None) -> Run:
             if team.leads:
                 folders.run_folder(str(folder), settings.run.overwrite)  # another fit may have got here first
                 folders.remove_checkpoints(folder)
-                old_logs = [path.name for path in (folder / folders.LOGS).glob("*")]
-                write_plan(folder, problem, spans, old_logs=old_logs)
+                write_plan(folder, problem, spans, old_logs=[path.name for path in ownership.own_logs(folder)])
             return follow_plan(folder, problem, team)
 
 
+def _protect_input(folder: Path, settings: Settings) -> None:
+    if settings.data.path is not None and (replaced := {path.resolve() for path in ownership.replaceable(folder)}):
+        for path in find_files(settings.data.path):
+            if path.resolve() in replaced:
+                raise HiddenflowError(f"{path} is part of the run that this fit would replace; choose another run.dir")
+
+
 @contextmanager
-def teamwork() -> Iterator[Team]:
+def teamwork(device: str) -> Iterator[Team]:
     """Only the leader speaks."""
-    team, level = Team.assemble(), log.level
+    team, level = Team.assemble(device), log.level
     log.setLevel(level if team.leads else logging.WARNING)
     try:
         yield team
@@ -74,39 +83,49 @@ def teamwork() -> Iterator[Team]:
 def follow_plan(folder: Path, problem: Problem, team: Team) -> Run:
     """Train what is left to train, and write the run."""
     team.from_leader("the plan is written")
-    checkpoints, train = Checkpoints(folder / folders.CHECKPOINTS), problem.settings.train
+    checkpoints, train = Checkpoints(folder / ownership.CHECKPOINTS), problem.settings.train
     plan = checkpoints.read("plan")
     problem = replace(problem, scales=Scales(**plan["scales"]))
     spans = [(first, stop) for first, stop in plan["spans"]]
     campaign = Campaign(problem, spans, Budget(train.max_seconds, train.max_steps), checkpoints, team=team)
-    try:
-        with closing(Progress(folder / folders.LOGS, train.progress)) if team.leads else nullcontext() as progress:
-            campaign.progress = progress
-            campaign.run()
-    except Interrupted:
-        if team.leads:
-            _save_interrupted(campaign, folder, plan)
-        raise
-    except HiddenflowError:
-        if team.leads and not campaign.results():
-            folders.remove_checkpoints(folder)
-        raise
-    team.from_leader("every window is trained")
-    try:
-        run = _conclude(campaign, folder, plan) if team.leads else None
-    except OSError as error:
-        raise HiddenflowError(f"{folder}: {error.strerror or error}; mend that, then `hiddenflow resume` it") from error
+    with campaign.interruption.listening():
+        try:
+            _train(campaign, folder, plan)
+            team.from_leader("every window is trained")
+            run = _conclude(campaign, folder, plan) if team.leads else None
+        except Interrupted:
+            if team.leads:
+                _save_interrupted(campaign, folder, plan)
+            raise
+        except OSError as error:
+            advice = "; mend that, then `hiddenflow resume` it" if folders.is_unfinished(folder) else ""
+            raise HiddenflowError(f"{folder}: {error.strerror or error}{advice}") from error
     team.from_leader("the run is saved")
     return run or load(folder)
 
 
+def _train(campaign: Campaign, folder: Path, plan: State) -> None:
+    """A fit that fails before it has anything to keep leaves the folder as it found it."""
+    if not campaign.team.leads:
+        return campaign.run()
+    earlier_logs, is_visible = ownership.own_logs(folder), campaign.problem.settings.train.progress
+    try:
+        with closing(Progress(folder / ownership.LOGS, ownership.LOG_SUFFIX, is_visible)) as campaign.progress:
+            campaign.run()
+    except Exception:
+        if not campaign.results() and (plan.get("extends_run") or not folders.has_progress(folder)):
+            folders.remove_checkpoints(folder)
+            ownership.remove(folder, *set(ownership.own_logs(folder)) - set(earlier_logs))
+        raise
+
+
 def _save_interrupted(campaign: Campaign, folder: Path, plan: State) -> None:
     """A finished run in the folder stays until the new fit has finished."""
-    is_taken = (folder / "run.json").exists() and load(folder).metrics["ended_by"] != "interruption"
+    is_taken = ownership.is_run(folder) and load(folder).metrics["ended_by"] != "interruption"
     if campaign.results() and not is_taken:
         _save(campaign, folder, plan)
         log.info("The run so far is in %s.", folder)
-    log.info("To continue: hiddenflow resume %s", folder)
+    log.info("To continue: %s", command_line(["hiddenflow", "resume", folder]))
 
 
 def _save(campaign: Campaign, folder: Path, plan: State) -> Run:
@@ -124,15 +143,19 @@ def _conclude(campaign: Campaign, folder: Path, plan: State) -> Run:
     if len(campaign.results()) < len(campaign.spans):
         raise HiddenflowError(f"the other ranks' windows are not in {folder}; the ranks need a shared file system")
     run, settings = _save(campaign, folder, plan), campaign.problem.settings
-    folders.remove(*(folder / folders.LOGS / Path(name).name for name in plan.get("old_logs", []) if name.strip(".")))
+    ownership.remove(folder, *(path for path in ownership.own_logs(folder) if path.name in plan.get("old_logs", [])))
     log.info("\n".join(_outcome(run, settings)))
-    draw_overview(run, folder / "overview.png")
+    with ownership.drafting(folder) as draft:
+        draw_overview(run, draft / "overview.png")
+        log.info("picture: %s", ownership.add(folder, draft / "overview.png"))
     try:
         if settings.uncertainty.enabled:
             run.spread = estimate_spread(run, campaign.problem, settings.uncertainty.max_seconds)
             save_uncertainty(run)
         if settings.export.enabled:
-            log.info("ParaView: %s", export(run, folder / "vtk"))
+            with ownership.drafting(folder) as draft:
+                series = export(run, draft / "vtk")
+                log.info("ParaView: %s", ownership.add(folder, series.parent) / series.name)
     except HiddenflowError:
         folders.remove_checkpoints(folder)
         raise

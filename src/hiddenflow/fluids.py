@@ -9,6 +9,7 @@ GRAVITY = 9.8
 PROPERTIES = ("nu", "rho", "alpha", "beta", "ambient", "heat_capacity", "gladstone_dale")
 _ROOM = 293.15
 _SUTHERLAND = 110.4
+_RANGES = {"air": (200.0, 600.0), "water": (273.15, 373.15)}
 _WATER_CELSIUS = (0, 5, 10, 20, 30, 40, 50, 60, 80, 100)
 _WATER = {  # after IAPWS-95
     "nu": 1e-6 * np.array([1.792, 1.518, 1.306, 1.004, 0.8007, 0.6579, 0.5531, 0.4740, 0.3643, 0.2938]),
@@ -21,7 +22,6 @@ _WATER = {  # after IAPWS-95
 
 def air(temperature: float) -> dict[str, float]:
     """The espresso paper's values at 20 degrees Celsius, carried on as an ideal gas with Sutherland's viscosity."""
-    _check_range("air", temperature, 200, 600)
     ratio = temperature / _ROOM
     diffusion = ratio**2.5 * (_ROOM + _SUTHERLAND) / (temperature + _SUTHERLAND)
     return {
@@ -33,17 +33,30 @@ def air(temperature: float) -> dict[str, float]:
 def water(temperature: float) -> dict[str, float]:
     from scipy.interpolate import CubicSpline
 
-    _check_range("water", temperature, 273.15, 373.15)
     table = {name: float(CubicSpline(_WATER_CELSIUS, values)(temperature - 273.15)) for name, values in _WATER.items()}
     return table | {"ambient": temperature}
 
 
 def properties(fluid: FluidSettings) -> dict[str, float]:
-    """What is known of the fluid: its substance's properties, then those that the user gave."""
-    known = {"air": air, "water": water}[fluid.substance](fluid.temperature or _ROOM) if fluid.substance else {}
+    """What is known of the fluid: its substance's properties at the ambient temperature, then the user's own."""
+    known, temperature = {}, next(value for value in (fluid.temperature, fluid.ambient, _ROOM) if value is not None)
+    if fluid.substance:
+        if not is_fluid(fluid, temperature):
+            low, high = _RANGES[fluid.substance]
+            key = "fluid.temperature" if fluid.temperature else "fluid.ambient"
+            advice = (
+                ""
+                if fluid.temperature
+                else "; data.units.temperature converts T, or fluid.temperature sets the properties apart"
+            )
+            raise HiddenflowError(
+                f"{key} is in kelvin, from {low:g} to {high:g} for {fluid.substance}, not {temperature:g}{advice}"
+            )
+        known = {"air": air, "water": water}[fluid.substance](temperature)
     return known | {name: value for name in PROPERTIES if (value := getattr(fluid, name)) is not None}
 
 
-def _check_range(name: str, temperature: float, low: float, high: float) -> None:
-    if not low <= temperature <= high:
-        raise HiddenflowError(f"fluid.temperature is in kelvin, from {low} to {high} for {name}, not {temperature:g}")
+def is_fluid(fluid: FluidSettings, temperature: float) -> bool:
+    """Whether the preset has the substance's properties at `temperature`."""
+    low, high = _RANGES.get(fluid.substance or "", (0.0, 0.0))
+    return low <= temperature <= high

@@ -18,6 +18,12 @@ def in_order(fields: set[str]) -> list[str]:
     return [name for name in FLOW_FIELDS if name in fields] + sorted(fields - set(FLOW_FIELDS))
 
 
+def position_label(value: float) -> str:
+    """A time or a coordinate, with six digits beyond those of its whole part, since a clock may start at 1.7e9."""
+    whole = len(f"{abs(value):.0f}") - 1
+    return f"{value:.{min(6 + whole * (whole > 2), 16)}g}"
+
+
 def quantity(name: str) -> str | None:
     """The key in `SI` of an axis, a field or its `_std`. A Reynolds stress is its quantity squared."""
     return _QUANTITIES.get(name.removesuffix("_std"))

@@ -18,12 +18,10 @@ from hiddenflow.physics.trees import plain_name, to_tree
 from hiddenflow.preparation.pipeline import prepare
 from hiddenflow.preparation.regime import Regime
 from hiddenflow.preparation.summary import describe, summarise
-from hiddenflow.preparation.temperature import optical_needs
+from hiddenflow.preparation.temperature import check_ambient, optical_needs
 from hiddenflow.region import build_domain
 from hiddenflow.scales import Scales, choose_scales
 from hiddenflow.settings import Settings
-
-AMBIENT_TOLERANCE = 0.08
 
 
 @dataclass
@@ -90,7 +88,8 @@ def pose(settings: Settings, source: Any = None) -> Problem:
     check_fields(system, data, coefficients)
     check_inferred(settings.infer, set(data.fields), coefficients)
     summary = summarise(record, data)
-    _check_far_field(summary, coefficients, settings)
+    if "T" in data.fields and "ambient" in coefficients:
+        check_ambient(data, settings.fluid)
     domain, walls = build_domain(data, settings.geometry)
     given = settings.scales
     if settings.train.method == "plain" and "T" in data.fields and "ambient" in coefficients and not given.temperature:
@@ -131,16 +130,6 @@ def _observed_part(data: Measurements, system: System, settings: Settings) -> Me
     fields = {name: data.fields[name] for name in system.fields if name in data.fields}
     std = {name: values for name, values in data.std.items() if name in fields}
     return replace(data, fields=fields, std=std).noting(ignored=(*data.origin.ignored, *unused))
-
-
-def _check_far_field(summary: dict[str, Any], coefficients: dict[str, float], settings: Settings) -> None:
-    """A preset's ambient must agree with the data. One that the user gave stands, and the verdict remarks on it."""
-    far, ambient = summary.get("far_field_temperature"), coefficients.get("ambient")
-    if far and ambient and abs(far - ambient) > AMBIENT_TOLERANCE and settings.fluid.ambient is None:
-        raise HiddenflowError(
-            f"the data's far field is at {far:.2f} K but the fluid's ambient is {ambient:.2f} K, and 0.1 K shifts the "
-            f"pressure by several percent: set fluid.temperature={far:.2f}, or state fluid.ambient"
-        )
 
 
 def _check_anchor(problem: Problem) -> None:

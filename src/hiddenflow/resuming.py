@@ -6,17 +6,18 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from hiddenflow.configure import as_overrides, configure
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.fitting import follow_plan, teamwork
 from hiddenflow.physics.choice import OWN_EQUATIONS
 from hiddenflow.problem import Problem, pose
 from hiddenflow.run import folders
-from hiddenflow.run.plan import fingerprint, write_plan
+from hiddenflow.run.fingerprint import first_difference
+from hiddenflow.run.ownership import CHECKPOINTS
+from hiddenflow.run.plan import write_plan
 from hiddenflow.run.result import Run
 from hiddenflow.run.storage import load, save_uncertainty, saved_settings
+from hiddenflow.settings import Settings
 from hiddenflow.training.checkpoints import Checkpoints, State
 from hiddenflow.trust.uncertainty import estimate_spread
 
@@ -37,19 +38,22 @@ def resume(
     `data` is needed only if the fit was given arrays.
     """
     path, changes = Path(folder).expanduser(), [*as_overrides(settings), *overrides]
-    if not folders.is_unfinished(path) and not (path / "run.json").exists():
+    checkpoints = Checkpoints(path / CHECKPOINTS)
+    plan = checkpoints.read("plan")
+    if not folders.is_unfinished(path) and (plan or not (path / "run.json").exists()):
         raise HiddenflowError(f"{path} holds neither a run nor a checkpoint; start the fit again")
+    run = None if plan else load(path)
     has_budget = any(change.partition("=")[0] in _BUDGETS for change in changes)
+    if run and not has_budget:
+        log.info("%s is finished; give train.max_seconds or train.max_steps to train it further.", path)
+        return run
     changes = [f"{key}=null" for key in _BUDGETS] * has_budget + changes
-    checkpoints = Checkpoints(path / folders.CHECKPOINTS)
-    with teamwork() as team, folders.claimed(path) if team.leads else nullcontext():
-        plan = checkpoints.read("plan")
-        if not plan and not has_budget:
-            log.info("%s is finished; give train.max_seconds or train.max_steps to train it further.", path)
-            return load(path)
-        run = None if plan else load(path)
-        saved = saved_settings(path) if run else plan["settings"]
-        problem = _pose_again(path, saved, changes, data, config_dir, (run.metrics if run else plan).get("fingerprint"))
+    again = _settings_again(path, saved_settings(path) if run else plan["settings"], changes, config_dir)
+    with teamwork(again.train.device) as team, folders.claimed(path) if team.leads else nullcontext():
+        if folders.is_unfinished(path) != bool(plan):
+            raise HiddenflowError(f"{path} was changed by another fit just now; try again")
+        folders.require_room(path)
+        problem = _pose_again(path, again, data, (run.metrics if run else plan).get("fingerprint"))
         team.from_leader("every rank has read the folder")
         if has_budget and team.leads:
             _plan_extension(path, problem, run, plan, checkpoints)
@@ -64,32 +68,32 @@ def add_uncertainty(
     if run.metrics["ended_by"] == "interruption":
         raise HiddenflowError(f"{run.path} is not finished; resume it first")
     with folders.claimed(run.path):
-        changes = [*as_overrides(settings), *overrides]
-        problem = _pose_again(
-            run.path, saved_settings(run.path), changes, data, config_dir, run.metrics.get("fingerprint")
-        )
+        again = _settings_again(run.path, saved_settings(run.path), [*as_overrides(settings), *overrides], config_dir)
+        problem = _pose_again(run.path, again, data, run.metrics.get("fingerprint"))
         run.spread = estimate_spread(run, _as_in(run, problem), problem.settings.uncertainty.max_seconds)
         save_uncertainty(run)
     return run
 
 
-def _pose_again(
-    folder: Path, saved: State, changes: list[str], data: Any, config_dir: str | Path | None, expected: list | None
-) -> Problem:
+def _settings_again(folder: Path, saved: State, changes: list[str], config_dir: str | Path | None) -> Settings:
     if fixed := {change.partition("=")[0] for change in changes} - set(_CHANGEABLE):
         raise HiddenflowError(f"{min(fixed)} cannot change after a fit has begun; these can: {', '.join(_CHANGEABLE)}")
     settings = configure(changes, config_dir, saved)
     foreign = [name for name in settings.equations.values() if name.rpartition(".")[0] + "." != OWN_EQUATIONS]
     if foreign and config_dir is None:
         raise HiddenflowError(f"{folder} uses {foreign[0]}; if you trust that code, name its folder by --config-dir")
+    return settings
+
+
+def _pose_again(folder: Path, settings: Settings, data: Any, fingerprint: Any) -> Problem:
     if data is not None:
         settings.data.path = None
     elif settings.data.path is None:
         raise HiddenflowError(f"{folder} was fitted to arrays; give them again, as `data` or in a file as data.path")
     problem = pose(settings, data)
-    found = fingerprint(problem.record, problem.data)
-    if expected and (len(found) != len(expected) or not np.allclose(found, expected, rtol=1e-3, atol=0)):
-        raise HiddenflowError(f"{settings.data.path or 'the data'} is not what {folder} was fitted to")
+    if changed := fingerprint and first_difference(fingerprint, problem.record, problem.data):
+        label = settings.data.path or "the data"
+        raise HiddenflowError(f"{label} is not what {folder} was fitted to: it differs in {changed}")
     return problem
 
 
@@ -121,4 +125,4 @@ def _plan_extension(folder: Path, problem: Problem, run: Run | None, plan: State
                 number, {"start": {key: start[key] for key in ("weights", "architecture", "coefficients")}}
             )
     kept = {key: plan[key] for key in ("scales", "old_logs") if key in plan}
-    write_plan(folder, problem, spans, earlier=earlier, **kept)
+    write_plan(folder, problem, spans, earlier=earlier, extends_run=bool(run), **kept)

@@ -28,6 +28,7 @@ class DataSettings:
     columns: dict[str, str | None] = field(default_factory=dict)
     units: UnitSettings = field(default_factory=UnitSettings)
     dt: float | None = None
+    numbering: str | None = None
     pulse: float | None = None
     pixel: float | None = None
     y_axis: str | None = None
@@ -199,6 +200,7 @@ _POSITIVE = (
 )
 _CHOICES: dict[str, tuple[Any, ...]] = {
     "data.y_axis": ("up", "down", None),
+    "data.numbering": ("frames", "decimal", "clock", "order", None),
     "fluid.substance": ("air", "water", None),
     "geometry.region": ("data", "box"),
     "model.activation": ("sin", "tanh", "relu", "leaky_relu"),

@@ -15,6 +15,7 @@ NEGLIGIBLE_NOISE = 1e-3
 MAX_STRIDE = 4
 _LONGEST_PATH = 0.16  # in the network's time; the expansion of a path about its middle fails beyond it
 _GAP_MARGIN = 2
+_STRETCH, _REACH = 256, 32
 
 
 @dataclass
@@ -58,7 +59,7 @@ def prepare_frames(problem: Problem, name: str, rng: np.random.Generator) -> Fra
     even = [np.linspace(axis[0], axis[-1], len(axis)) for axis in axes]
     for dimension, (old, new) in enumerate(zip(axes, even, strict=True), 1):
         if np.abs(old - new).max() > 1e-4 * (new[1] - new[0]):
-            copies = [_along(dimension, _spline_matrix(old, new, 0), copy) for copy in copies]
+            copies = [_resampled(copy, dimension, old, new) for copy in copies]
             usable = usable.take(np.rint(np.interp(new, old, np.arange(len(old)))).astype(int), dimension)
     slopes = np.where(usable, steepness(np.mean(copies, axis=0), even), np.inf).astype(np.float32)
     leftover = float(np.var(copies[0] - copies[-1])) / 4
@@ -83,14 +84,22 @@ def _stride(times: np.ndarray, noise: float) -> int:
 
 
 def _laplacian(frames: np.ndarray, axes: list[np.ndarray]) -> np.ndarray:
-    return np.add.reduce([_along(i, _spline_matrix(axis, axis, 2), frames) for i, axis in enumerate(axes, 1)])
+    return np.add.reduce([_resampled(frames, i, axis, axis, order=2) for i, axis in enumerate(axes, 1)])
 
 
-def _spline_matrix(nodes: np.ndarray, points: np.ndarray, order: int) -> np.ndarray:
-    """Maps values at `nodes` to a derivative of their quintic spline at `points`."""
-    matrix = make_interp_spline(nodes, np.eye(len(nodes)), k=5)(points, order)
-    return np.where(np.abs(matrix) > 1e-12 * np.abs(matrix).max(), matrix, 0)  # tiny entries are slow to multiply
+def _resampled(array: np.ndarray, dimension: int, nodes: np.ndarray, points: np.ndarray, order: int = 0) -> np.ndarray:
+    """A derivative of the quintic spline through `array`, at `points`.
 
-
-def _along(dimension: int, matrix: np.ndarray, array: np.ndarray) -> np.ndarray:
-    return np.moveaxis(np.tensordot(array, matrix.astype(np.float32), (dimension, 1)), -1, dimension)
+    A matrix product is far quicker than a spline for each line. A node's influence dies out within `_REACH` nodes,
+    so each stretch of a long axis has its own small matrix.
+    """
+    result = np.empty((*array.shape[:dimension], len(points), *array.shape[dimension + 1 :]), np.float32)
+    for start in range(0, len(points), _STRETCH):
+        stretch = slice(start, start + _STRETCH)
+        first, last = np.searchsorted(nodes, points[stretch][[0, -1]])
+        near = slice(max(0, first - _REACH), last + _REACH)
+        matrix = make_interp_spline(nodes[near], np.eye(len(nodes[near])), k=5)(points[stretch], order)
+        matrix[np.abs(matrix) < 1e-12 * np.abs(matrix).max()] = 0  # tiny entries are slow to multiply
+        product = np.tensordot(np.moveaxis(array, dimension, -1)[..., near], matrix.astype(np.float32), (-1, 1))
+        np.moveaxis(result, dimension, -1)[..., stretch] = product
+    return result

@@ -27,7 +27,7 @@ class Objective(torch.nn.Module):
         self.constraints = torch.nn.ModuleList([*on_values, *self.sampling_jets])
         self.names = [name for constraint in (*on_values, *self.sampling_jets) for name in constraint.names]
         self.inputs = network.layers[0].shape[1] - 1
-        self.evaluate: Callable[..., Tensor] = self.losses
+        self.evaluate: Callable[..., Tensor] = Objective.losses  # a bound method would keep `self` alive
 
     def forward(self) -> Tensor:
         """The losses `names` on a fresh batch."""
@@ -35,7 +35,7 @@ class Objective(torch.nn.Module):
         jet_rows = [constraint.draw() for constraint in self.sampling_jets]
         values = self.network.jets(self._points(value_rows))
         jets = self.network.jets(self._points(jet_rows), self.interior.residuals.channels) if self.interior else None
-        return self.evaluate(value_rows, values, jet_rows, jets)
+        return self.evaluate(self, value_rows, values, jet_rows, jets)
 
     def losses(self, value_rows: list[Tensor], values: Tensor, jet_rows: list[Tensor], jets: Tensor | None) -> Tensor:
         losses = _each(self.on_values, value_rows, values)

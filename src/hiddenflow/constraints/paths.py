@@ -8,14 +8,13 @@ derivative in time, and so holds when the pattern moves many pixels a frame.
 import itertools
 
 import numpy as np
-import sympy
 import torch
-from physicsnemo.sym.computation import Computation
 from scipy import ndimage
 from torch import Tensor
 
 from hiddenflow.constraints.base import Constraint, resample
 from hiddenflow.constraints.frames import Frames
+from hiddenflow.model.formulas import Formula
 from hiddenflow.model.residuals import Residuals
 from hiddenflow.problem import Problem
 
@@ -54,8 +53,7 @@ class PathConstraint(Constraint):
         self.residuals = residuals
         self.velocity = [system.fields.index(component) for component in system.velocity]
         self.unsteady = "t" in system.axes
-        marker = sympy.Symbol("zero")  # keeps the expression a tensor when the diffusivity is a plain number
-        self.diffusivity = Computation.from_sympy(system.transported()[name][1] + marker, "diffusivity").evaluate
+        self.diffusivity = Formula(system.transported()[name][1])
 
         padding = [(0, 0)] + [(_PAD, _PAD)] * len(frames.axes)
         steepness = np.pad(frames.steepness, padding, "edge")
@@ -97,8 +95,7 @@ class PathConstraint(Constraint):
         middle, half_step = position + acceleration * interval**2 / 8, velocity * interval / 2
         samples, steepness = self._sample(frames.T.flatten(), torch.cat([middle - half_step, middle + half_step]))
         start, end = samples.chunk(2)
-        coefficients = self.residuals.coefficients() | {"zero": torch.zeros_like(self.diffusivity_unit)}
-        diffusivity = self.diffusivity_unit * self.diffusivity(coefficients)["diffusivity"]
+        diffusivity = self.diffusivity_unit * self.diffusivity(self.residuals.coefficients())
         mismatch = (end - start)[:, ::2] / interval - diffusivity * (end + start)[:, 1::2] / 2
         return mismatch, steepness.view(2, -1).mean(dim=0)
 
@@ -112,7 +109,12 @@ class PathConstraint(Constraint):
         weights = basis[:, 0]
         for along in basis.unbind(1)[1:]:
             weights = (weights[:, :, None] * along[:, None]).flatten(1)
-        samples = (weights[:, :, None] * self.table[self._flat(frame, corner)[:, None] + self.taps]).sum(dim=1)
+        nodes = self._flat(frame, corner)[:, None] + self.taps
+        around = self.table.index_select(0, nodes.flatten()).view(*nodes.shape, -1)
+        if around.is_cpu:
+            samples = torch.bmm(weights[:, None], around)[:, 0]
+        else:  # a matrix product might be rounded to TF32
+            samples = (weights[:, :, None] * around).sum(dim=1)
         steepness = self.steepness[self._flat(frame, index.detach().round())]
         return samples, torch.where((index == free).all(dim=1), steepness, torch.inf)
 

@@ -13,6 +13,7 @@ from hiddenflow.names import AXES, GRID_ORDER
 
 Arrays = dict[str, np.ndarray]
 MAX_SAMPLES = 2**27
+LOST_DIGITS = "have the times lost digits? Ignore them by data.columns.t=null, and give data.dt"
 _MIN_LATTICE_FILL = 0.5
 
 
@@ -52,7 +53,8 @@ def join(parts: list[Measurements]) -> Measurements:
         for name, values in arrays[0].items()
     }
     counts = {name: sum(getattr(part.origin, name) for part in parts) for name in ("flagged", "rejected")}
-    return replace(from_arrays(joined), origin=first.origin).noting(**counts)
+    remarks = tuple(dict.fromkeys(remark for part in parts for remark in part.origin.remarks))
+    return replace(from_arrays(joined), origin=first.origin).noting(**counts, remarks=remarks)
 
 
 def same_grid(one: Measurements, other: Measurements) -> bool:
@@ -75,12 +77,16 @@ def as_numbers(name: str, values: Any) -> np.ndarray:
         raise HiddenflowError(f"{name} must hold numbers: {error}") from error
     if not numbers.size:
         raise HiddenflowError(f"{name} is empty")
+    return numbers.astype(np.promote_types(numbers.dtype, np.float32).newbyteorder("="), copy=False)
+
+
+def require_finite(name: str, numbers: np.ndarray) -> None:
+    """Only a field may have gaps."""
     if not np.isfinite(numbers).all():
         if np.isinf(numbers).any():
             raise HiddenflowError(f"{name} has infinite values; NaN marks what was not measured")
         if name in (*AXES, "frame"):
             raise HiddenflowError(f"the coordinate {name} is missing at entry {np.isnan(numbers).argmax() + 1}")
-    return numbers.astype(np.promote_types(numbers.dtype, np.float32).newbyteorder("="), copy=False)
 
 
 def _arrange(coords: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
@@ -114,9 +120,13 @@ def _ascending(axes: Arrays, fields: Arrays) -> tuple[Arrays, Arrays]:
             continue
         axes[name], order = np.unique(axis, return_index=True)
         if len(order) < len(axis):
-            raise HiddenflowError(f"the axis {name} repeats a value")
+            raise repeated_axis(name)
         fields = {key: values.take(order, dimension) for key, values in fields.items()}
     return axes, fields
+
+
+def repeated_axis(name: str) -> HiddenflowError:
+    return HiddenflowError(f"the axis {name} repeats a value" + (f"; {LOST_DIGITS}" if name == "t" else ""))
 
 
 def _as_raster(columns: Arrays, fields: Arrays) -> tuple[Arrays, Arrays] | None:

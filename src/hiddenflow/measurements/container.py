@@ -16,7 +16,8 @@ class Provenance:
     `units` has each quantity's unit: SI where it could be converted, else the file's own, or empty if none is known.
     `needs` names the setting that would convert a quantity, and under `y_axis` the one that says which way y points.
     `flagged` counts the values that the file marks as bad, and `rejected` the spurious vectors.
-    `counts_frames` says that the times come from frame numbers.
+    `counts_frames` says that the times come from frame numbers. `fluctuation` is that of the frames which a mean was
+    taken from, as a share of the speed, if it is large enough to matter.
     """
 
     format: str = "arrays"
@@ -29,6 +30,7 @@ class Provenance:
     flagged: int = 0
     counts_frames: bool = False
     rejected: int = 0
+    fluctuation: float = 0.0
     remarks: tuple[str, ...] = ()
 
 

@@ -7,14 +7,17 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements.arrays import Arrays, as_numbers, from_arrays
+from hiddenflow.measurements import clocks
+from hiddenflow.measurements.arrays import Arrays, as_numbers, from_arrays, require_finite
+from hiddenflow.measurements.axes import with_components, with_frames_first, with_indices
 from hiddenflow.measurements.container import Measurements, Provenance
+from hiddenflow.measurements.gaps import without_sentinels, without_zero_patches
 from hiddenflow.measurements.labels import FLAGS, choose_labels
 from hiddenflow.measurements.tracks import differentiate_tracks
-from hiddenflow.measurements.units import Converter
+from hiddenflow.measurements.units import Converter, is_blank
 from hiddenflow.names import AXES, SI, SPACE
 from hiddenflow.readers.contents import Contents
-from hiddenflow.readers.spellings import split_unit
+from hiddenflow.readers.spellings import is_unit_guessed, split_unit
 from hiddenflow.settings import DataSettings
 
 _ODD_IN_Y = ("y", "v", "uv", "vw")
@@ -30,20 +33,35 @@ class Interpreter:
     settings: DataSettings
 
     def __post_init__(self) -> None:
-        contents = self.contents
-        self.labels = choose_labels(contents, self.wanted, self.settings.columns)
+        columns = self.settings.columns
+        self.contents = contents = with_indices(with_components(self.contents, columns), self.wanted, self.settings)
+        self.labels = choose_labels(contents, self.wanted, columns)
         self.arrays: dict[str, Any] = {name: contents.arrays[label] for name, label in self.labels.items()}
-        self.written = {name: split_unit(label)[1] or contents.units.get(label) for name, label in self.labels.items()}
+        stated = {label: unit for label, unit in contents.units.items() if not is_blank(unit)}
+        self.written = {name: stated.get(label) or split_unit(label)[1] for name, label in self.labels.items()}
+        self.guessed = {name for name, label in self.labels.items() if label not in stated and is_unit_guessed(label)}
         is_bare = all(label.lower() == name.lower() for name, label in self.labels.items() if name in AXES)
-        self.is_plain = contents.plain and is_bare and set(self.written.values()) <= {None, *SI.values()}
-        self.field = next((array for name, array in self.arrays.items() if name not in _NOT_FIELDS), self.arrays["x"])
+        units = {unit for name, unit in self.written.items() if name not in FLAGS}
+        self.is_plain = contents.plain and is_bare and units <= {None, *SI.values()}
+        self.arrays = with_frames_first(self.arrays, self.field, contents.usual_order)
         self.frames = self._count_frames()
-        if self.frames and not {"t", "frame"} & set(self.arrays):
-            self.arrays["frame"] = np.arange(self.frames)
-        if "frame" in self.arrays:
-            self.arrays["t"], self.written["t"] = self.arrays.pop("frame"), "frame"
-        elif "t" in self.arrays and np.asarray(self.arrays["t"]).dtype.kind in "mM":
-            self.written["t"] = "s"
+        self._choose_clock()
+
+    @property
+    def field(self) -> Any:
+        return next((array for name, array in self.arrays.items() if name not in _NOT_FIELDS), self.arrays["x"])
+
+    def _choose_clock(self) -> None:
+        arrays = self.arrays
+        if "t" in arrays:
+            arrays["t"] = clocks.from_text(np.asanyarray(arrays["t"]))
+            if arrays["t"].dtype.kind in "mM":
+                self.written["t"] = "s"
+            if "frame" in arrays and arrays["t"].dtype != object:
+                clocks.require_a_time_each(arrays["t"], np.asarray(arrays["frame"]))
+            arrays.pop("frame", None)
+        elif "frame" in arrays or self.frames:
+            arrays["t"], self.written["t"] = arrays.pop("frame", np.arange(self.frames)), "frame"
 
     def _count_frames(self) -> int:
         """The length of the fields' first dimension if that is time, else 0."""
@@ -59,17 +77,22 @@ class Interpreter:
         return shape[0] if shape[1:] == x.shape else 0
 
     def times(self) -> np.ndarray:
-        return self._converter()("t", as_numbers("t", self.arrays["t"]).astype(float), self.written["t"])
+        require_finite("t", times := as_numbers("t", self.arrays["t"]).astype(float))
+        return self._converter()("t", times, self.written["t"], "t" in self.guessed)
 
     def read(self, frames: slice | None = None) -> Measurements:
         arrays = {}
         for name, array in self.arrays.items():
             has_frames = frames is not None and (name == "t" or array.shape == self.field.shape)
             arrays[name] = as_numbers(name, array[frames] if has_frames else array)
-        flagged = self._apply_flags(arrays)
+        flagged = self._mark_gaps(arrays)
+        if "t" not in arrays and (numbers := clocks.frames_of_repeats(arrays)) is not None:
+            arrays["t"], self.written["t"] = numbers, "frame"
         convert = self._converter()
         for name, values in arrays.items():
-            arrays[name] = convert(name, values.astype(float) if name in AXES else values, self._unit_of(name))
+            owner = name if self.written.get(name) else name.removesuffix("_std")
+            values = values.astype(float) if name in AXES else values
+            arrays[name] = convert(name, values, self.written.get(owner), owner in self.guessed)
         if "track" in arrays:
             arrays = differentiate_tracks(arrays)
             length, time = convert.units["length"], convert.units["time"]
@@ -88,10 +111,7 @@ class Interpreter:
             flagged=flagged,
             counts_frames=self.written.get("t") == "frame",
         )
-        return replace(from_arrays(arrays), origin=origin)
-
-    def _unit_of(self, name: str) -> str | None:
-        return self.written.get(name) or self.written.get(name.removesuffix("_std"))
+        return without_zero_patches(replace(from_arrays(arrays), origin=origin))
 
     def _converter(self) -> Converter:
         given, stored = self.settings.pulse, self.contents.pulse
@@ -99,9 +119,23 @@ class Interpreter:
             raise HiddenflowError(f"the file's pulse separation is {stored:g} s, but data.pulse is {given:g}")
         return Converter(self.settings, self.is_plain, given or stored)
 
-    def _apply_flags(self, arrays: Arrays) -> int:
-        """Turn what the flags mark into NaN, and count the samples that have no value."""
+    def _mark_gaps(self, arrays: Arrays) -> int:
+        """Turn flagged values and sentinels into NaN, and count the samples that have no value."""
         fields = [name for name in arrays if name not in _NOT_FIELDS]
+        self._apply_flags(arrays, fields)
+        is_scattered = not fields or arrays["x"].shape == arrays["y"].shape == arrays[fields[0]].shape
+        for name in [*fields, *(axis for axis in SPACE if axis in arrays and is_scattered)]:
+            arrays[name] = without_sentinels(name, arrays[name])
+        flagged = int(np.isnan(arrays[fields[0]]).sum()) if fields else 0
+        if is_scattered:
+            _drop_unplaced(arrays, fields)
+        for name, values in arrays.items():
+            require_finite(name, values)
+        return flagged
+
+    def _apply_flags(self, arrays: Arrays, fields: list[str]) -> None:
+        """Without fields, as for tracks, it is the positions that are flagged."""
+        fields = fields or [axis for axis in SPACE if axis in arrays]
         for name in [name for name in FLAGS if name in arrays]:
             flags = arrays.pop(name)
             bad = ~(flags > 0) if name == "valid" else flags != 0
@@ -111,12 +145,9 @@ class Interpreter:
                     f"{label} is set for most samples, so it may mark the good ones or the bad; "
                     f"say data.columns.valid={label} or data.columns.invalid={label}"
                 )
-            if fields and bad.shape != arrays[fields[0]].shape[arrays[fields[0]].ndim - bad.ndim :]:
+            if bad.shape != arrays[fields[0]].shape[arrays[fields[0]].ndim - bad.ndim :]:
                 raise HiddenflowError(f"{self.labels[name]} is shaped {bad.shape}, unlike {fields[0]}")
-            if not fields:
-                arrays |= {key: values[~bad] for key, values in arrays.items()}
             arrays |= {field: np.where(bad, np.nan, arrays[field]) for field in fields}
-        return int(np.isnan(arrays[fields[0]]).sum()) if fields else 0
 
     def _turn_y_up(self, arrays: Arrays, needs: dict[str, str]) -> str:
         direction = self.settings.y_axis or self.contents.y_axis or ("as given" if self.is_plain else None)
@@ -126,3 +157,16 @@ class Interpreter:
         if direction is None:
             needs["y_axis"] = "data.y_axis=up or down"
         return {"down": "turned up", None: "as given"}.get(direction, direction or "")
+
+
+def _drop_unplaced(arrays: Arrays, fields: list[str]) -> None:
+    """Leave out the samples that have neither a position nor a value, such as particles that were lost."""
+    lost = np.isnan(arrays["x"]) | np.isnan(arrays["y"])
+    for name in fields if lost.any() else ():
+        lost &= np.isnan(arrays[name])
+    if lost.all():
+        raise HiddenflowError("every position is missing")
+    if lost.any():
+        for name, values in arrays.items():
+            aligned = values.reshape(-1, *[1] * (lost.ndim - 1)) if name == "t" and values.ndim == 1 else values
+            arrays[name] = np.broadcast_to(aligned, lost.shape)[~lost]

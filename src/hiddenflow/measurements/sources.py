@@ -10,13 +10,15 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError, naming
-from hiddenflow.measurements.arrays import from_arrays, join, same_grid, to_arrays
+from hiddenflow.measurements.arrays import from_arrays, join, repeated_axis, same_grid, to_arrays
+from hiddenflow.measurements.clocks import require_distinct_frames
 from hiddenflow.measurements.container import Measurements
 from hiddenflow.measurements.interpretation import Interpreter
+from hiddenflow.measurements.numbering import time_files
 from hiddenflow.measurements.record import Part, Record
 from hiddenflow.names import FLOW_FIELDS
 from hiddenflow.readers.formats import Item, in_memory, items
-from hiddenflow.readers.series import find_files, frame_numbers
+from hiddenflow.readers.series import find_files
 from hiddenflow.settings import DataSettings, UnitSettings
 
 STREAM_ABOVE = 2**25
@@ -40,7 +42,8 @@ class _Piece:
 def read(source: Any, fields: Collection[str] = FLOW_FIELDS, **settings: Any) -> Measurements:
     """All of `source` in memory. `settings` are those under `data.`."""
     units = UnitSettings(**settings.pop("units", {}))
-    record = open_record(source, fields, DataSettings(units=units, **settings))
+    columns = {name: None if label is None else str(label) for name, label in settings.pop("columns", {}).items()}
+    record = open_record(source, fields, DataSettings(units=units, columns=columns, **settings))
     return record.select(record.times)
 
 
@@ -63,9 +66,11 @@ def open_record(source: Any, fields: Collection[str], settings: DataSettings) ->
         times, size = np.unique(np.concatenate([piece.times for piece in pieces])), sum(p.size for p in pieces)
         if size <= STREAM_ABOVE or len(pieces) == 1:
             whole = join([piece.held or piece.load() for piece in pieces])
+            if not settings.steady:
+                require_distinct_frames(whole)
             return Record.holding(_flattened(_without_empty_fields(whole)))
         if first.gridded and len(times) < sum(len(piece.times) for piece in pieces):
-            raise HiddenflowError("the axis t repeats a value")
+            raise repeated_axis("t")
         return Record([Part(piece.times, piece.load) for piece in pieces], times, size / len(times)).map(
             partial(_flattened, like=first)
         )
@@ -136,27 +141,32 @@ def _check_match(data: Measurements, first: Measurements, name: str, one_grid: b
 
 
 def _timed(pieces: list[_Piece], first: Measurements, settings: DataSettings) -> list[_Piece]:
-    """Files without a time of their own are `dt` apart, by their numbers."""
+    """Files without a time of their own get one from their names."""
     dt, is_series = settings.dt, len({piece.name for piece in pieces}) > 1
     stamps = np.unique(np.concatenate([piece.times for piece in pieces]))
+    if is_series and first.origin.counts_frames and 1 < len(stamps) == len(first.times) and first.gridded:
+        raise HiddenflowError("each holds several frames and no time, so their order is not known; add a time to each")
     if len(stamps) > 1 or (len(stamps) and (first.origin.is_plain or not is_series)):
+        _, files_at = np.unique([piece.times[0] for piece in pieces if len(piece.times) == 1], return_counts=True)
+        if len(set(files_at)) > 1 and not settings.steady:  # as many at every time may be the parts of one frame
+            raise repeated_axis("t")
         _check_interval(stamps, first, dt)
         return pieces
     if not is_series and not dt:
         return pieces
-    numbers = frame_numbers([piece.name for piece in pieces]) if is_series else [0]
-    origin = first.origin
-    units = origin.units | {"time": "s" if dt else "frame"}
-    needs = {key: need for key, need in origin.needs.items() if key != "time"} | ({} if dt else {"time": "data.dt"})
+    timing, origin = time_files([piece.name for piece in pieces], settings), first.origin
+    units = origin.units | {"time": timing.unit}
+    needs = {key: need for key, need in (origin.needs | {"time": timing.need}).items() if need}
 
     def stamp(data: Measurements, time: float) -> Measurements:
-        return data.at_time(time).noting(units=units, needs=needs)
+        stamped = data.at_time(time).noting(units=units, needs=needs)
+        return stamped.remarking(timing.remark) if timing.remark else stamped
 
     def timed(piece: _Piece, time: float) -> _Piece:
         held = piece.held and stamp(piece.held, time)
         return replace(piece, times=np.array([time]), held=held, load=lambda: stamp(piece.load(), time))
 
-    return [timed(piece, number * (dt or 1.0)) for piece, number in zip(pieces, numbers, strict=True)]
+    return list(map(timed, pieces, timing.times.tolist()))
 
 
 def _check_interval(stamps: np.ndarray, first: Measurements, dt: float | None) -> None:
@@ -173,7 +183,7 @@ def _check_interval(stamps: np.ndarray, first: Measurements, dt: float | None) -
 def _without_empty_fields(data: Measurements) -> Measurements:
     fields = {name: values for name, values in data.fields.items() if not np.isnan(values).all()}
     if not fields:
-        raise HiddenflowError("every value is missing")
+        raise HiddenflowError("every value is missing, flagged, or a vector of exact zeros")
     return replace(data, fields=fields, std={name: std for name, std in data.std.items() if name in fields})
 
 

@@ -1,7 +1,7 @@
 """Carry values and derivatives through a multilayer perceptron together, with one matrix product a layer.
 
 A jet is a tensor (channel, point, feature) laid out as `Channels` says. The backward pass is written out, so that
-each layer is one fused kernel, which is compiled once and serves every layer.
+each layer is one fused kernel.
 """
 
 from collections.abc import Callable
@@ -15,9 +15,9 @@ from hiddenflow.model.channels import Channels
 from hiddenflow.model.products import apply_weight, weight_gradient
 
 
-def activate(jets: Tensor, bias: Tensor, activation: str, channels: Channels) -> Tensor:
+def activate(jets: Tensor, activation: str, channels: Channels) -> Tensor:
     """The chain rule to second order."""
-    value, f1, f2, _ = ACTIVATIONS[activation](jets[0] + bias)
+    value, f1, f2, _ = ACTIVATIONS[activation](jets[0])
     first, second = _split(jets, channels)
     curved = [
         f1 * curvature + f2 * sum(first[i] * first[j] for i, j in pairs)
@@ -26,9 +26,9 @@ def activate(jets: Tensor, bias: Tensor, activation: str, channels: Channels) ->
     return torch.stack([value, *(f1 * slope for slope in first), *curved])
 
 
-def activate_backward(gradient: Tensor, jets: Tensor, bias: Tensor, activation: str, channels: Channels) -> Tensor:
+def activate_backward(gradient: Tensor, jets: Tensor, activation: str, channels: Channels) -> Tensor:
     """The gradient of `activate` with respect to `jets`."""
-    _, f1, f2, f3 = ACTIVATIONS[activation](jets[0] + bias)
+    _, f1, f2, f3 = ACTIVATIONS[activation](jets[0])
     first, second = _split(jets, channels)
     by_first, by_second = _split(gradient, channels)
     to_value = f1 * gradient[0] + f2 * sum(g * d for g, d in zip(by_first + by_second, first + second, strict=True))
@@ -72,14 +72,14 @@ class Propagate(torch.autograd.Function):
         ctx.setup = activation, channels, kernels
         ctx.layers = []
         for depth, layer in enumerate(layers, 1):
-            weight, bias = layer[:, :-1].contiguous(), layer[:, -1].contiguous()
+            weight = layer[:, :-1].contiguous()
             inputs, jets = jets, apply_weight(jets, weight)
+            jets[0].add_(layer[:, -1].contiguous())
             is_hidden = depth < len(layers)
             if any(ctx.needs_input_grad):
-                ctx.layers.append((inputs, weight, bias, jets if is_hidden else None))
+                ctx.layers.append((inputs, weight, jets if is_hidden else None))
             if is_hidden:
-                jets = kernels.forward(jets, bias, activation, channels)
-        jets[0] += bias
+                jets = kernels.forward(jets, activation, channels)
         return jets
 
     @staticmethod
@@ -89,9 +89,9 @@ class Propagate(torch.autograd.Function):
         gradient = gradient.contiguous()
         by_layer = []
         while ctx.layers:
-            inputs, weight, bias, products = ctx.layers.pop()
+            inputs, weight, products = ctx.layers.pop()
             if products is not None:
-                gradient = kernels.backward(gradient, products, bias, activation, channels)
+                gradient = kernels.backward(gradient, products, activation, channels)
             by_layer.append(torch.cat([weight_gradient(gradient, inputs), gradient[0].sum(0)[:, None]], dim=1))
             if ctx.layers:
                 gradient = apply_weight(gradient, weight.T)

@@ -5,6 +5,7 @@ import torch
 from torch import Tensor
 
 from hiddenflow.model.channels import Channels
+from hiddenflow.model.formulas import Formula
 from hiddenflow.physics.system import System
 from hiddenflow.scales import Scales
 
@@ -20,6 +21,7 @@ class Residuals(torch.nn.Module):
     given: Tensor
     is_inferred: Tensor
     magnitudes: Tensor
+    sources: Tensor
 
     def __init__(
         self,
@@ -33,16 +35,9 @@ class Residuals(torch.nn.Module):
         self.names = list(system.equations)
         self.channels = channels
         self.coefficient_names = list(coefficients)
-        self.computations = torch.nn.ModuleList(computation.evaluate for computation in system.make_computations())
-        variables = [name for name in system.symbols if name not in coefficients]
-        index = channels.index(system.axes)
-        self.from_points = {name: system.axes.index(name) for name in variables if name in system.axes}
-        self.from_jets = {
-            name: (index[tuple(name.split("__")[1:])], system.fields.index(name.split("__")[0]))
-            for name in variables
-            if name not in system.axes
-        }
-        self.variables = variables
+        self.formulas = [Formula(residual) for residual in system.equations.values()]
+        self.variables = variables = [name for name in system.symbols if name not in coefficients]
+        self.register_buffer("sources", torch.tensor([_source(name, system, channels) for name in variables]))
         for name, numbers in {
             "offsets": [scales.offset.get(name, 0.0) for name in variables],
             "units": [scales.unit_of(name) for name in variables],
@@ -60,22 +55,22 @@ class Residuals(torch.nn.Module):
     def forward(self, points: Tensor, jets: Tensor) -> Tensor:
         """One row of residuals for each equation."""
         values = self.symbols(points, jets)
-        return torch.stack(
-            [evaluate(values)[name] for name, evaluate in zip(self.names, self.computations, strict=True)]
-        )
+        return torch.stack([formula(values) for formula in self.formulas])
 
     def symbols(self, points: Tensor, jets: Tensor) -> dict[str, Tensor]:
         """The value of each symbol of the equations."""
-        values = self.coefficients()
-        by_channel = [channel.unbind(1) for channel in jets.unbind()]
-        for i, name in enumerate(self.variables):
-            if name in self.from_points:
-                value = points[:, self.from_points[name]]
-            else:
-                channel, field = self.from_jets[name]
-                value = torch.zeros_like(points[:, 0]) if channel is None else by_channel[channel][field]
-            values[name] = self.offsets[i] + self.units[i] * value
-        return values
+        table = torch.cat([torch.zeros_like(points.T[:1]), points.T, jets.transpose(1, 2).flatten(0, 1)])
+        values = torch.addcmul(self.offsets[:, None], self.units[:, None], table.index_select(0, self.sources))
+        return self.coefficients() | dict(zip(self.variables, values.unbind(), strict=True))
+
+
+def _source(symbol: str, system: System, channels: Channels) -> int:
+    """A symbol's row in a table of zeros, then the axes, then each channel's fields."""
+    if symbol in system.axes:
+        return 1 + system.axes.index(symbol)
+    field, *along = symbol.split("__")
+    channel = channels.index(system.axes)[tuple(along)]
+    return 0 if channel is None else 1 + len(system.axes) + channel * len(system.fields) + system.fields.index(field)
 
 
 def _magnitude(residual: sympy.Expr, system: System, scales: Scales, coefficients: dict[str, float]) -> float:

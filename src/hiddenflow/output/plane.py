@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from hiddenflow.names import position_label
 from hiddenflow.run.result import Run
 
 _NODES = 150
@@ -28,7 +29,12 @@ class Plane:
         fixed |= {"z": (box.lower[2] + box.upper[2]) / 2} if run.domain.dim == 3 else {}
         found = run.predict(quantities or (), x=x, y=y[:, None], **fixed)
         arrays = {name: np.where(found["valid"], values, np.nan) for name, values in found.items()}
-        return cls(x, y, arrays, ", ".join(f"{axis} = {value:.6g} {run.unit(axis)}" for axis, value in fixed.items()))
+        return cls(
+            x,
+            y,
+            arrays,
+            ", ".join(f"{axis} = {position_label(value)} {run.unit(axis)}" for axis, value in fixed.items()),
+        )
 
 
 def role(run: Run, name: str) -> str:

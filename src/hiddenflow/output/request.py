@@ -1,6 +1,7 @@
 """What an export covers: its format, quantities and times, and its grid or probe points."""
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,19 +10,19 @@ import numpy as np
 
 from hiddenflow.analysis.quadrature import sampling_times
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.files import require_space
+from hiddenflow.files import require_empty, require_space, unused
 from hiddenflow.measurements.record import spread_evenly
 from hiddenflow.output.arrays import write_matlab, write_netcdf
 from hiddenflow.output.lattice import Lattice
 from hiddenflow.output.sampling import Sampler, Series
 from hiddenflow.output.tables import write_csv, write_probes, write_tecplot
-from hiddenflow.run.folders import remove, require_empty, unused
 from hiddenflow.run.result import Run
 
 _DEFAULT_NODES = 2**18
 _DEFAULT_SAMPLES = 2**21
 _DEFAULT_FRAMES = 100
 _MAX_NODES = 2**31
+_MAX_FRAMES = 10**7
 
 
 def _write_vtk(series: Series, folder: Path) -> Path:
@@ -80,11 +81,14 @@ def export(
 
 @contextmanager
 def _all_or_nothing(folder: Path) -> Iterator[None]:
+    """`folder` is empty, so the files with an export's names are this one's."""
     folder.mkdir(parents=True, exist_ok=True)
     try:
         yield
     except BaseException:
-        remove(*folder.glob("fields*"), folder / "probes.csv")
+        for path in folder.iterdir():
+            if re.fullmatch(r"fields(_\d+\.vti|\.(pvd|nc|mat|dat|csv))|probes\.csv", path.name):
+                path.unlink()
         raise
 
 
@@ -95,6 +99,8 @@ def _chosen_times(run: Run, times: Sequence[float] | None, frames: int | None) -
         raise HiddenflowError("this run has no time axis, so it takes neither times nor frames")
     if times is not None and frames is not None:
         raise HiddenflowError("give times or a number of frames, not both")
+    if frames is not None and frames > _MAX_FRAMES:
+        raise HiddenflowError(f"an export may have {_MAX_FRAMES:,} frames, not {frames:,}")
     chosen = np.linspace(run.times[0], run.times[-1], max(frames, 0)) if frames is not None else np.array(times, float)
     if not len(chosen) or not np.isfinite(chosen).all():
         raise HiddenflowError("an export needs at least one time, and finite ones")

@@ -5,16 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.fluids import properties
 from hiddenflow.measurements import Measurements
-from hiddenflow.names import STRESSES, in_order, quantity
+from hiddenflow.names import in_order, quantity
 from hiddenflow.physics.system import System
-from hiddenflow.preparation.regime import Regime, judge
+from hiddenflow.preparation.regime import Regime, is_turbulent_mean, judge
 from hiddenflow.settings import Settings
 
 OWN_EQUATIONS = "hiddenflow.equations.pdes."
 _NAVIER_STOKES, _CONTINUITY = OWN_EQUATIONS + "NavierStokes", OWN_EQUATIONS + "Continuity"
-_LAMINAR_REYNOLDS = 5000
 
 
 def choose_system(data: Measurements, times: np.ndarray, settings: Settings) -> tuple[System, Regime]:
@@ -28,6 +26,11 @@ def choose_system(data: Measurements, times: np.ndarray, settings: Settings) -> 
             advice = "data.planar=true if the flow is 2-D" if regime.not_planar else "data.steady=true if it is steady"
             raise HiddenflowError(f"these equations do not hold for the data, as {reason}; use case=piv, or {advice}")
         system, regime = _system(settings.equations, data, settings), Regime()
+        if data.origin.fluctuation and system.equations and "uu" not in system.fields and not settings.data.laminar:
+            raise HiddenflowError(
+                f"the frames fluctuate by {data.origin.fluctuation:.0%} of the speed, and these equations have no "
+                "Reynolds stresses for their mean: leave out data.steady, use case=piv, or set data.laminar=true"
+            )
     if not system.equations:
         system.fields = in_order(set(data.velocity if classes else data.fields))
     if system.parameters or ("t",) in system.derivatives:
@@ -65,29 +68,12 @@ def _for_velocity(data: Measurements, wants_pressure: bool, regime: Regime, sett
         if regime.separate_frames and len(data.times) > 1:
             regime.notes.append(f"Each frame is fitted by itself, as {regime.separate_frames}.")
         return _system({} if regime.not_planar else {"flow": _CONTINUITY}, data, settings)
-    is_mean = settings.data.steady and _is_turbulent_mean(data, settings)
+    is_mean = settings.data.steady and is_turbulent_mean(data, settings)
     system = _system({"flow": OWN_EQUATIONS + "ReynoldsAveraged" if is_mean else _NAVIER_STOKES}, data, settings)
     if not regime.not_planar:
         return system
     momentum = {name: residual for name, residual in system.equations.items() if name != "continuity"}
     return replace(system, equations=momentum, fields=in_order({*system.fields, *data.velocity}))
-
-
-def _is_turbulent_mean(data: Measurements, settings: Settings) -> bool:
-    needed = [name for name in STRESSES if "z" in data.coords or "w" not in name]
-    if settings.data.laminar or not data.has_velocity:
-        return False
-    if set(needed) <= set(data.fields):
-        return True
-    if not {"length", "velocity"} & set(data.origin.needs):
-        reynolds = data.rms_speed() * data.view_size() / properties(settings.fluid).get("nu", np.inf)
-        if reynolds > _LAMINAR_REYNOLDS or set(needed) & set(data.fields):
-            raise HiddenflowError(
-                f"at Re = {reynolds:.3g} a steady field is probably a turbulent mean, whose pressure needs the "
-                f"Reynolds stresses {', '.join(needed)}: supply them or the frames, set data.laminar=true, or use "
-                "case=piv_continuity"
-            )
-    return False
 
 
 def _require_calibration(system: System, data: Measurements, settings: Settings) -> None:

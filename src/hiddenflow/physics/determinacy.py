@@ -32,8 +32,6 @@ def check_fields(system: System, data: Measurements, coefficients: dict[str, flo
             raise HiddenflowError(f"{name} is not measured and does not act on the flow, so nothing determines it")
     if "T" in hidden and "beta" in coefficients and not any(buoyancy_per_kelvin(coefficients)):
         raise HiddenflowError("T is not measured and there is no buoyancy, so nothing determines it; use case=piv")
-    if "T" in observed and "ambient" in coefficients:
-        _check_ambient(data.fields["T"], coefficients["ambient"])
 
 
 def check_inferred(names: list[str], observed: set[str], coefficients: dict[str, float]) -> None:
@@ -45,12 +43,3 @@ def check_inferred(names: list[str], observed: set[str], coefficients: dict[str,
             raise HiddenflowError(f"infer: {name} cannot be determined unless {needed} is measured")
         if not coefficients[name]:
             raise HiddenflowError(f"infer: {name} must start from a value other than 0")
-
-
-def _check_ambient(temperature: np.ndarray, ambient: float) -> None:
-    low, high = float(np.nanmin(temperature)), float(np.nanmax(temperature))
-    if not low - (high - low) <= ambient <= high + (high - low) or high + 200 < ambient:
-        raise HiddenflowError(
-            f"T runs from {low:.6g} to {high:.6g} but fluid.ambient is {ambient:.6g}: "
-            "set fluid.ambient to the temperature of the surroundings, in T's units"
-        )

@@ -36,7 +36,7 @@ def _within(axis: str, values: np.ndarray, limits: list[float] | None, least: in
     slack = 1e-6 * np.ptp(values)
     inside = (values >= low - slack) & (values <= high + slack)
     if inside.sum() < least:
-        extent = f"{values.min():g} to {values.max():g}"
+        extent = f"{values.min():.12g} to {values.max():.12g}"
         raise HiddenflowError(f"prepare.crop.{axis}={limits} leaves too little; {axis} runs from {extent}")
     return inside
 
@@ -78,23 +78,6 @@ def mask_image(data: Measurements, white: np.ndarray, corners: np.ndarray) -> Me
         for values, (low, high), count in zip(_plane(data), corners, white.shape[::-1], strict=True)
     )
     return data.without(white[row, column])
-
-
-def still_patches(data: Measurements) -> np.ndarray | None:
-    """The nodes in blocks of exactly zero velocity in every frame. No measurement of a fluid gives those."""
-    if not data.gridded or not data.has_velocity or data.origin.is_plain:
-        return None
-    shape = data.shape[-len(data.space) :]
-    still = np.logical_and.reduce(
-        [~(np.abs(data.fields[name]) > 0).reshape(-1, *shape).any(0) for name in data.velocity]
-    )
-    still &= data.measured.reshape(-1, *shape).any(0)
-    if not still.any():
-        return None
-    from scipy import ndimage
-
-    patches = ndimage.binary_opening(still, np.ones([3] * len(shape)))
-    return patches if 0 < patches.mean() < 0.9 else None
 
 
 def _plane(data: Measurements) -> tuple[np.ndarray, ...]:

@@ -21,12 +21,9 @@ def prepare(source: Any, fields: Collection[str], settings: Settings) -> Record:
     record = cutting.choose_frames(open_record(source, fields, settings.data), options)
     view = record.select(record.times[:3]) if record.is_streamed else record.select(record.times)
     image = cutting.read_mask(options.mask, view) if options.mask else None
-    patches = cutting.still_patches(view)
     is_optical = bool(set(OPTICAL) & set(view.fields)) and not optical_needs(view, fluid, depth)
 
     def step(data: Measurements) -> Measurements:
-        if patches is not None:
-            data = data.without(patches).remarking(f"{patches.sum():,} nodes that are always zero are taken as masked")
         if image:
             data = cutting.mask_image(data, *image)
         data = cutting.crop(cutting.mask_polygons(data, options.polygons), options)

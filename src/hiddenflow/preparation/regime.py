@@ -5,9 +5,11 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
+from hiddenflow.fluids import properties
 from hiddenflow.measurements import Measurements
+from hiddenflow.names import STRESSES
 from hiddenflow.preparation.planarity import divergence_share
-from hiddenflow.settings import DataSettings
+from hiddenflow.settings import DataSettings, Settings
 
 NOT_PLANAR_SHARE = 1 / 9  # a divergence of a third of the stretching
 _MIRRORED_SHARE = 1.5
@@ -17,6 +19,7 @@ _MUCH_CHANGE = 0.1
 _LEAST_CORRELATION = 0.2
 _FRAMES_FOR_CORRELATION = 8
 _FLUCTUATION = 0.03
+_LAMINAR_REYNOLDS = 5000
 
 
 @dataclass
@@ -34,6 +37,29 @@ def judge(data: Measurements, times: np.ndarray, settings: DataSettings) -> Regi
     if not data.has_velocity:
         return Regime()
     return Regime(_why_not_planar(data, settings), "" if settings.steady else _why_separate(data, times))
+
+
+def is_turbulent_mean(data: Measurements, settings: Settings) -> bool:
+    """Whether a steady velocity has its Reynolds stresses. One that needs them and has none is refused."""
+    needed = [name for name in STRESSES if "z" in data.coords or "w" not in name]
+    if settings.data.laminar or not data.has_velocity:
+        return False
+    if set(needed) <= set(data.fields):
+        return True
+    is_calibrated = not {"length", "velocity"} & set(data.origin.needs)
+    reynolds = data.rms_speed() * data.view_size() / properties(settings.fluid).get("nu", np.inf)
+    if data.origin.fluctuation:
+        reason = f"the samples fluctuate by {data.origin.fluctuation:.0%} of the speed, so the steady field is"
+    elif set(needed) & set(data.fields):
+        reason = "a steady field with some of its stresses is"
+    elif is_calibrated and reynolds > _LAMINAR_REYNOLDS:
+        reason = f"at Re = {reynolds:.3g} a steady field is probably"
+    else:
+        return False
+    raise HiddenflowError(
+        f"{reason} a turbulent mean, whose pressure needs the Reynolds stresses {', '.join(needed)}: supply them or "
+        "frames on a grid, set data.laminar=true to do without, or use case=piv_continuity"
+    )
 
 
 def _why_not_planar(data: Measurements, settings: DataSettings) -> str:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.measurements import Measurements, Record
-from hiddenflow.names import unit_label
+from hiddenflow.names import position_label, unit_label
 from hiddenflow.preparation.temperature import far_field_temperature, hot_temperature
 
 
@@ -64,4 +64,4 @@ def describe(summary: dict[str, Any]) -> list[str]:
 
 
 def _extent(about: dict[str, Any]) -> str:
-    return f"{about['min']:.6g} to {about['max']:.6g} {about['unit'] or '(unit unknown)'}"
+    return f"{position_label(about['min'])} to {position_label(about['max'])} {about['unit'] or '(unit unknown)'}"

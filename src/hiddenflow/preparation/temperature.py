@@ -5,9 +5,13 @@ from dataclasses import replace
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
+from hiddenflow.fluids import is_fluid, properties
 from hiddenflow.measurements import Measurements
 from hiddenflow.names import OPTICAL
+from hiddenflow.settings import FluidSettings
 
+AMBIENT_TOLERANCE = 0.08
+_ZERO_CELSIUS = 273.15
 _PLATEAU_WIDTH = 0.05  # kelvin
 _PLATEAU_SHARE = 0.15
 _SHARE_BEYOND = 0.02
@@ -48,6 +52,25 @@ def from_optics(data: Measurements, fluid: dict[str, float], depth: float | None
     converted = replace(data, fields=fields | {"T": (fluid["ambient"] * rho / density).astype(np.float32)})
     assumed = "" if "z" in data.coords else f", taking the flow as 2-D over a depth of {depth:g} m"
     return converted.noting(units=data.origin.units | {"temperature": "K"}).remarking(f"T is from {name}{assumed}")
+
+
+def check_ambient(data: Measurements, fluid: FluidSettings) -> None:
+    """A preset's ambient must agree with the far field. The user's own stands, and the verdict remarks on it."""
+    ambient, values = properties(fluid)["ambient"], data.fields["T"]
+    low, high = float(np.nanmin(values)), float(np.nanmax(values))
+    mismatch = f"T runs from {low:.6g} to {high:.6g} but fluid.ambient is {ambient:.6g}"
+    if abs(low + _ZERO_CELSIUS - ambient) < min(abs(low - ambient), _ZERO_CELSIUS / 2):
+        raise HiddenflowError(f"{mismatch}: if T is in degrees Celsius, say so with data.units.temperature=C")
+    far = far_field_temperature(data) if fluid.ambient is None else None
+    if not low - (high - low) <= ambient <= high + (high - low) and not (far and is_fluid(fluid, far)):
+        raise HiddenflowError(
+            f"{mismatch}: check data.units.temperature, and set fluid.ambient to the temperature of the surroundings"
+        )
+    if far and abs(far - ambient) > AMBIENT_TOLERANCE:
+        raise HiddenflowError(
+            f"the data's far field is at {far:.2f} K but the fluid's ambient is {ambient:.2f} K, and 0.1 K shifts the "
+            f"pressure by several percent: set fluid.temperature={far:.2f}, or state fluid.ambient"
+        )
 
 
 def hot_temperature(data: Measurements) -> float:

@@ -14,6 +14,7 @@ class Contents:
 
     `y_axis` is "up" or "down" where the format says which. `pulse` is the pulse separation in seconds.
     `plain` marks the forms that are SI if their names are bare. `one_grid` marks those whose files share a grid.
+    `dimensions` has the names of an array's dimensions, if the file gives them, and `usual_order` their order if not.
     """
 
     format: str
@@ -23,6 +24,8 @@ class Contents:
     pulse: float | None = None
     plain: bool = False
     one_grid: bool = True
+    dimensions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    usual_order: str = "tzyx"
 
 
 @dataclass
@@ -52,8 +55,13 @@ def stacked(array: Any, order: Sequence[int] | None = None) -> Stack | np.ndarra
     if not array.shape:
         return np.asarray(array)
     axes = list(range(len(array.shape)) if order is None else order)
+    if isinstance(array, Stack) and axes[0]:
+        array = np.asarray(array)
     before = (slice(None),) * axes[0]
-    return Stack(tuple(array.shape[i] for i in axes), lambda part: np.asarray(array[*before, part]).transpose(axes))
+    return Stack(
+        tuple(array.shape[i] for i in axes),
+        lambda part: np.asarray(array[(*before, part) if before else part]).transpose(axes),
+    )
 
 
 def components(name: str, vectors: Any) -> dict[str, Any]:

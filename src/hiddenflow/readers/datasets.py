@@ -9,6 +9,7 @@ import numpy as np
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.names import GRID_ORDER
 from hiddenflow.readers.contents import Contents, components, stacked
+from hiddenflow.readers.conventions import with_remaining_gaps
 from hiddenflow.readers.spellings import meaning
 
 _PIVVIEW_UNUSABLE = 2 | 4 | 8 | 32  # masked, no result, disabled, interpolated
@@ -35,7 +36,7 @@ def from_dataset(dataset: Any, format: str, roles: Mapping[str, str]) -> Content
         role = roles.get(name) or meaning(str(name), units.get(name))
         if variable.ndim == 1 and role in GRID_ORDER:
             ranks[variable.dims[0]] = 1 + GRID_ORDER.index(role)
-    arrays, y_axis = {}, None
+    arrays, dimensions, y_axis = {}, {}, None
     for name, variable in dataset.variables.items():
         unranked = [dim for dim in variable.dims if dim not in ranks]
         parts = {str(name): variable}
@@ -44,10 +45,11 @@ def from_dataset(dataset: Any, format: str, roles: Mapping[str, str]) -> Content
             units |= dict.fromkeys(parts, units[name]) if name in units else {}
         for label, part in parts.items():
             order = sorted(range(part.ndim), key=lambda i, part=part: ranks.get(part.dims[i], 1.5))  # type: ignore[misc]
-            arrays[label] = stacked(part, order)
+            arrays[label] = with_remaining_gaps(stacked(part, order), variable)
+            dimensions[label] = tuple(str(part.dims[i]) for i in order)
         if (roles.get(name) or meaning(str(name))) == "y" and variable.attrs.get("positive") in ("up", "down"):
             y_axis = variable.attrs["positive"]
-    return Contents(format, arrays, units, y_axis)
+    return Contents(format, arrays, units, y_axis, dimensions=dimensions)
 
 
 def _pivview(dataset: Any) -> Contents:

@@ -14,11 +14,12 @@ from hiddenflow.readers import davis
 from hiddenflow.readers.contents import Contents
 from hiddenflow.readers.datasets import from_dataset, read_netcdf
 from hiddenflow.readers.hierarchies import read_hdf5, read_zarr
+from hiddenflow.readers.images import read_tiff
 from hiddenflow.readers.matlab import read_matlab
-from hiddenflow.readers.npz import read_npz
+from hiddenflow.readers.npz import read_npy, read_npz
 from hiddenflow.readers.openptv import read_links
 from hiddenflow.readers.text import read_text
-from hiddenflow.readers.tiff import read_tiff
+from hiddenflow.readers.workbooks import read_workbook
 
 Roles = Mapping[str, str]
 Reader = Callable[[Path, Roles], Contents | None]
@@ -30,7 +31,7 @@ def _read_vtk(path: Path, roles: Roles) -> Contents:
     return read_vtk(path)
 
 
-_TEXT = (".csv", ".tsv", ".txt", ".dat", ".vec", ".v3d", ".tec", ".plt")
+_TEXT = (".csv", ".tsv", ".txt", ".dat", ".vec", ".v3d", ".tec", ".plt", ".jvc", ".asc", ".prn")
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(_TEXT, read_text),
     **dict.fromkeys((".vc7", ".im7", ".set"), lambda path, roles: davis.read_buffer(path)),
@@ -39,6 +40,7 @@ _READERS: dict[str, Reader] = {
     **dict.fromkeys((".tif", ".tiff"), lambda path, roles: read_tiff(path)),
     **dict.fromkeys((".vtk", ".vti", ".vtr", ".vts", ".vtu", ".vtp", ".pvd"), _read_vtk),
     **{".npz": lambda path, roles: read_npz(path), ".mat": read_matlab, ".zarr": read_zarr},
+    **{".npy": lambda path, roles: read_npy(path), ".xlsx": read_workbook},
 }
 
 
@@ -52,15 +54,17 @@ class Item:
 
 
 def is_readable(path: Path) -> bool:
+    """Whether the name alone shows that. A file with no suffix is read as text only if the user names it."""
     return path.suffix.lower() in _READERS or _is_openptv(path)
 
 
 def items(path: Path, roles: Roles) -> list[Item]:
     """The file itself, or the members of a series that it lists."""
-    suffix = path.suffix.lower()
+    suffix = path.suffix.lower() or ".txt"
     with naming(path):
-        if not is_readable(path):
-            raise HiddenflowError(f"the file's type is not one of {' '.join(_READERS)} ptv_is.N")
+        if suffix not in _READERS and not _is_openptv(path):
+            advice = "; save the sheet as .xlsx or CSV" if suffix in (".xls", ".xlsb", ".xlsm", ".ods") else ""
+            raise HiddenflowError(f"the file's type is not one of {' '.join(_READERS)} ptv_is.N{advice}")
         if not path.is_dir() and not path.stat().st_size:
             raise HiddenflowError("the file is empty")
         if suffix == ".pvd":

@@ -7,6 +7,7 @@ from typing import Any
 
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.readers.contents import Contents
+from hiddenflow.readers.conventions import unpacked
 from hiddenflow.readers.datasets import from_dataset, read_netcdf
 from hiddenflow.readers.layouts import by_leaf_names, in_grid_order
 
@@ -45,4 +46,5 @@ def _unnamed(format: str, found: dict[str, Any], roles: Mapping[str, str]) -> Co
     arrays = by_leaf_names(found)
     written = {name: array.attrs.get("units", array.attrs.get("unit")) for name, array in arrays.items()}
     units = {name: unit.decode() if isinstance(unit, bytes) else str(unit) for name, unit in written.items() if unit}
-    return Contents(format, in_grid_order(arrays, roles, "tzyx"), units)
+    ordered = in_grid_order(arrays, roles, "tzyx")
+    return Contents(format, {name: unpacked(array, arrays[name].attrs) for name, array in ordered.items()}, units)

@@ -1,4 +1,4 @@
-"""NumPy archives. Large arrays stay on disk."""
+"""NumPy archives and arrays. Large arrays stay on disk."""
 
 import shutil
 import struct
@@ -9,7 +9,7 @@ from typing import IO, Any
 
 import numpy as np
 
-from hiddenflow.readers.contents import Contents, Stack
+from hiddenflow.readers.contents import Contents, Stack, stacked
 
 _BYTES_IN_MEMORY = 2**28
 _LOCAL_HEADER = struct.Struct("<26xHH")  # of a zip member: the lengths of its name and its extra field
@@ -29,6 +29,11 @@ def read_npz(path: Path) -> Contents:
                 is_small = member.file_size <= _BYTES_IN_MEMORY
                 arrays[name] = np.lib.format.read_array(file) if is_small else _on_disk(path, member, file)
     return Contents("NumPy archive", arrays, plain=True, one_grid=False)
+
+
+def read_npy(path: Path) -> Contents:
+    """One array, called `image`."""
+    return Contents("NumPy array", {"image": stacked(np.lib.format.open_memmap(path, "r"))})
 
 
 def _on_disk(path: Path, member: zipfile.ZipInfo, stream: IO[bytes]) -> Stack:

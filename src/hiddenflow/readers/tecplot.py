@@ -1,4 +1,4 @@
-"""Tecplot ASCII, and the vendors that write it: DaVis .dat, TSI Insight and PIVview."""
+"""Tecplot ASCII, and the vendors that write it: DaVis .dat, TSI Insight, PIVview, PIVlab and OpenPIV for MATLAB."""
 
 import math
 import re
@@ -7,15 +7,14 @@ from dataclasses import replace
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
+from hiddenflow.readers import pivlab
 from hiddenflow.readers.contents import Contents, image_y_axis
 from hiddenflow.readers.spellings import meaning
-from hiddenflow.readers.tables import Text, require_rows
+from hiddenflow.readers.tables import Columns, Text, as_values, require_rows
 
 _KEYWORD = r"\b(?:ZONE|DATASETAUXDATA|VARAUXDATA|TEXT|GEOMETRY|TITLE|FILETYPE)\b"
 _FIRST_NUMBER = re.compile(r"^[ \t]*[-+]?(?:\.?\d|nan)", re.MULTILINE | re.IGNORECASE)
 _COMMENT = re.compile(r"^[ \t]*#.*$", re.MULTILINE)
-_SENTINEL = 9e9
-Columns = dict[str, np.ndarray]
 
 
 def read_tecplot(text: Text) -> Contents:
@@ -38,16 +37,23 @@ def _is_one_table(text: Text, first: int, names: list[str], zone: dict[str, str]
         return False
     if len(names) not in (len(_words(row)), len(row.replace(";", " ").split())):
         return False
-    rows = text.path.read_bytes().partition(row.encode())[2]
-    return b"Z" not in rows and b"z" not in rows
+    rows = text.below(first)
+    return "Z" not in rows and "z" not in rows
 
 
 def _variables(header: str) -> list[str]:
-    names = []
-    for quoted, bare in re.findall(r'"([^"]*)"|([^\s,;"]+)', header):
-        if re.match(_KEYWORD, bare, re.IGNORECASE):
+    """They may go on over several lines. A line that is a note or another record ends them."""
+    names: list[str] = []
+    for line in header.strip().splitlines():
+        is_bare = not line.lstrip(" \t,").startswith('"')
+        if names and is_bare and ("=" in line or header.lstrip().startswith('"')):
             break
-        names.append(quoted or bare)
+        for quoted, bare in re.findall(r'"([^"]*)"|([^\s,;"]+)', line):
+            if re.match(_KEYWORD, bare, re.IGNORECASE):
+                return names
+            names.append(quoted or bare)
+    if not names:
+        raise HiddenflowError("VARIABLES names nothing")
     return names
 
 
@@ -77,23 +83,32 @@ def _words(numbers: str) -> list[str]:
 
 def _zones(text: Text, names: list[str]) -> Columns:
     """Any number of zones with free line breaks. Zones with a SOLUTIONTIME are frames, and others are pieces of one."""
-    whole = _COMMENT.sub("", text.path.read_text("utf-8-sig", "replace"))
+    whole = _COMMENT.sub("", re.sub(r"\r\n?", "\n", text.content))
     records = re.split(r'(?im)(?:^\s*|(?<=["\s,]))ZONE\b(?=(?:[^"\n]*"[^"\n]*")*[^"\n]*$)', whole)
     zones = []
-    for record in records[1:] or records:
-        if not (start := _FIRST_NUMBER.search(record, 1)):
-            raise HiddenflowError("a zone has no values")
-        zone, values = _zone(record[: start.start()]), _values(record[start.start() :])
+    for number, record in enumerate(records[1:] or records, 1):
+        start = _FIRST_NUMBER.search(record, 1)
+        zone = _zone(record[: start.start()] if start else record)
+        if _count(zone) == 0:  # Shake-The-Box writes one for a time with no particles
+            continue
+        if not start:
+            raise HiddenflowError(f"zone {number} has no values; is the file cut short?")
+        values, row = _values(record[start.start() :]), record[start.start() :].partition("\n")[0]
+        if not _count(zone) and not _is_block(zone) and len(_words(row)) != len(names):
+            listed = ", ".join(names[:12])
+            raise HiddenflowError(f"the line {row[:80]!r} does not have a value for each of the VARIABLES {listed}")
         count = _count(zone) or len(values) // len(names)
         size = count * len(names)
         if len(values) < size or (len(values) > size and "ELEMENTS" not in zone):
-            raise HiddenflowError(f"a zone promises {size} values but has {len(values)}; is the file cut short?")
+            raise HiddenflowError(f"zone {number} promises {size} values but has {len(values)}; is the file cut short?")
         is_block = _is_block(zone) or ("DATAPACKING" not in zone and _runs_in_blocks(record[start.start() :], names))
         table = values[:size].reshape(-1, count) if is_block else values[:size].reshape(count, -1).T
         columns = dict(zip(names, table, strict=True))
         if "SOLUTIONTIME" in zone and "t" not in map(meaning, names):
             columns["SOLUTIONTIME"] = np.full(count, float(zone["SOLUTIONTIME"]))
         zones.append(columns)
+    if not zones:
+        raise HiddenflowError("every zone is empty")
     if len({tuple(columns) for columns in zones}) > 1:
         raise HiddenflowError("only some zones have a SOLUTIONTIME")
     if len(zones) > 1 and all(np.array_equal(zones[0][name], zones[1][name]) for name in _coordinates(zones[0])):
@@ -115,7 +130,10 @@ def _runs_in_blocks(numbers: str, names: list[str]) -> bool:
 def _values(numbers: str) -> np.ndarray:
     if "*" in numbers:  # 3*0.5 is three values
         numbers = re.sub(r"(\d{1,8})\*([^\s,]+)", lambda found: f"{found[2]} " * int(found[1]), numbers)
-    return np.array(_words(re.sub(r"(?<=\d)[dD]", "e", numbers)), float)
+    try:
+        return np.array(_words(numbers), float)
+    except ValueError:  # Fortran's exponents, and other spellings of NaN
+        return as_values(np.array(_words(numbers), object)).astype(float)
 
 
 def _by_vendor(text: Text, contents: Contents) -> Contents:
@@ -129,9 +147,11 @@ def _by_vendor(text: Text, contents: Contents) -> Contents:
         kept = {label: values for label, values in arrays.items() if label not in ("flag", "valid")}
         flags = {"invalid": ~np.isin(arrays["flag"], (3, 4))} if "flag" in arrays else {}  # 4: another peak
         return Contents("PIVview Tecplot", kept | flags, units, "up")
+    if text.find(r"^#.*PIVlab"):
+        return pivlab.calibrated_by_title(text, replace(contents, format="PIVlab Tecplot"))
     if labels.get("valid", "").lower() == "chc":
-        for name in {"u", "v", "w"} & set(labels):
-            arrays[labels[name]] = np.where(np.abs(arrays[labels[name]]) > _SENTINEL, np.nan, arrays[labels[name]])
+        if labels.get("u", "").endswith("/dt"):
+            return Contents("OpenPIV for MATLAB", arrays, y_axis=y_axis)
         pulse = text.find(r'MicrosecondsPerDeltaT="([\d.]+)"')
         return Contents("TSI Insight", arrays, {}, y_axis, (1e-6 * float(pulse[1][1]) or None) if pulse else None)
     is_davis = labels.get("valid", "").lower() == "isvalid"

@@ -9,6 +9,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
 from hiddenflow.drawing import colours, draw_arrows, draw_map, finish_map, flat, label, middle_plane, panels
+from hiddenflow.names import position_label
 from hiddenflow.output.plane import Plane, role
 from hiddenflow.run.result import Run
 
@@ -113,7 +114,9 @@ def comparison_film(run: Run, times: list[float]) -> Film:
             frames[name].append([(plane.coords["x"], plane.coords["y"], flat(plane, values)) for values in columns])
         near = "=" if plane.gridded else "≈"
         captions.append(
-            ", ".join(f"{a} {near} {plane.coords[a].mean():.6g} {run.unit(a)}" for a in "tz" if a in plane.coords)
+            ", ".join(
+                f"{a} {near} {position_label(plane.coords[a].mean())} {run.unit(a)}" for a in "tz" if a in plane.coords
+            )
         )
     shown = []
     for name, rows in frames.items():

@@ -2,7 +2,6 @@
 
 import base64
 import io
-import shlex
 from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
@@ -12,14 +11,16 @@ from jinja2 import Environment, PackageLoader
 from matplotlib.figure import Figure
 from PIL import Image
 
+from hiddenflow.files import require_empty, unused
 from hiddenflow.measurements.record import spread_evenly
+from hiddenflow.names import position_label
 from hiddenflow.output.plane import Plane
 from hiddenflow.preparation.summary import describe
 from hiddenflow.report import maps, plots
-from hiddenflow.run.folders import require_empty, unused
 from hiddenflow.run.result import Run
 from hiddenflow.run.sample import FRAMES
 from hiddenflow.run.storage import saved_settings
+from hiddenflow.shells import command_line
 from hiddenflow.trust.verdict import evidence_lines, headline
 
 _MOVIE_FRAMES = 40
@@ -50,11 +51,11 @@ def write_report(run: Run, folder: str | Path | None = None) -> Path:
         name=run.path.resolve().name,
         verdict=verdict and verdict | {"headline": headline(verdict), "lines": evidence_lines(verdict)},
         notes=[*run.regime.notes, *run.gauge.description],
-        times=[f"t = {time:.6g} {run.unit('t')}" for time in times if len(times) > 1],
+        times=[f"t = {position_label(time)} {run.unit('t')}" for time in times if len(times) > 1],
         sections=sections,
         data=describe(run.metrics["data"]) if "data" in run.metrics else [],
         parameters=_parameters(run),
-        command=settings.get("given") and shlex.join(["hiddenflow", "fit", *_repeatable(settings["given"])]),
+        command=settings.get("given") and command_line(["hiddenflow", "fit", *_repeatable(settings["given"])]),
         extended=run.metrics.get("extended"),
         from_arrays=not settings.get("data", {}).get("path"),
         version=version("hiddenflow"),

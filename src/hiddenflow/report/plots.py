@@ -5,6 +5,7 @@ from matplotlib import colormaps
 from matplotlib.figure import Figure
 
 from hiddenflow.drawing import label
+from hiddenflow.names import position_label
 from hiddenflow.output.overview import draw_losses
 from hiddenflow.output.plane import Plane
 from hiddenflow.run.result import Run
@@ -74,5 +75,5 @@ def iso_surfaces(run: Run) -> Figure:
         axes.set_box_aspect((np.ptp(x), np.ptp(z), np.ptp(y)), zoom=0.85)
         axes.locator_params(nbins=3)
     figure.subplots_adjust(0, 0, 0.97, 0.9, 0.05)
-    figure.suptitle(", ".join(f"t = {time:.6g} {run.unit('t')}" for time in when.values()))
+    figure.suptitle(", ".join(f"t = {position_label(time)} {run.unit('t')}" for time in when.values()))
     return figure

@@ -1,36 +1,45 @@
-"""Claim a folder for a run or an export, never taking one that holds something else."""
+"""Claim a folder for a fit, never taking one that holds something else."""
 
-import itertools
-import shutil
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
 from hiddenflow.errors import HiddenflowError
-
-LOGS = "tensorboard"
-CHECKPOINTS = "checkpoint"
-_LOCK = ".lock"
+from hiddenflow.files import require_empty, unused
+from hiddenflow.run.ownership import HOME, in_the_way, is_run, own_checkpoints, remove
 
 
 def run_folder(name: str | None, overwrite: bool) -> Path:
-    """Where a run will go, checked but not yet made."""
+    """Where a run will go, checked but not yet made. A fit that never got to a checkpoint does not hold its folder."""
     if name is None:
         return unused(Path("outputs") / time.strftime("%Y-%m-%d_%H%M%S"))
     path = Path(name).expanduser()
-    if is_unfinished(path) and not overwrite:
+    if not (is_run(path) or is_unfinished(path) or (path / HOME).is_dir()):
+        refusal = "it is not a run, so run.overwrite does not apply"
+        return require_empty(path, refusal if overwrite else "choose another run.dir")
+    require_room(path)
+    if has_progress(path) and not overwrite:
         raise HiddenflowError(f"{path} already holds a fit that is not finished; resume it, or set run.overwrite=true")
-    is_run = (path / "run.json").exists() or is_unfinished(path)
-    is_debris = (path / _LOCK).exists() and {entry.name for entry in path.iterdir()} <= {_LOCK, LOGS, CHECKPOINTS}
-    if (is_run and overwrite) or (is_debris and not is_run):
-        return path
-    advice = "it is not a run, so run.overwrite does not apply"
-    return require_empty(path, advice if overwrite else "choose another run.dir, or set run.overwrite=true")
+    if is_run(path) and not overwrite:
+        raise HiddenflowError(
+            f"{path} already exists and holds a run; choose another run.dir, or set run.overwrite=true"
+        )
+    return path
+
+
+def require_room(path: Path) -> None:
+    if foreign := in_the_way(path):
+        raise HiddenflowError(f"{foreign[0]} is damaged or not hiddenflow's, and a fit needs its name; move it away")
 
 
 def is_unfinished(path: Path) -> bool:
-    return (path / CHECKPOINTS / "plan.pt").exists()
+    return any(file.stem == "plan" for file in own_checkpoints(path))
+
+
+def has_progress(path: Path) -> bool:
+    """Whether an unfinished fit has saved any weights."""
+    return is_unfinished(path) and len(own_checkpoints(path)) > 1
 
 
 @contextmanager
@@ -38,34 +47,14 @@ def claimed(path: Path) -> Iterator[None]:
     """Hold the folder against other fits. The system lets go of it if this process dies."""
     from filelock import FileLock, Timeout
 
-    path.mkdir(parents=True, exist_ok=True)
+    (path / HOME).mkdir(parents=True, exist_ok=True)
     try:
-        held = FileLock(path / _LOCK).acquire(blocking=False)
+        held = FileLock(path / HOME / "lock").acquire(blocking=False)
     except Timeout as error:
         raise HiddenflowError(f"{path} is in use by another fit") from error
     with held:
         yield
 
 
-def require_empty(path: Path, advice: str) -> Path:
-    if path.exists() and (not path.is_dir() or any(path.iterdir())):
-        raise HiddenflowError(f"{path} already exists and is not empty; {advice}")
-    return path
-
-
-def unused(path: Path) -> Path:
-    """`path`, or the first of `path-2`, `path-3`, ... that does not exist."""
-    candidates = itertools.chain([path], (path.with_name(f"{path.name}-{n}") for n in itertools.count(2)))
-    return next(candidate for candidate in candidates if not candidate.exists())
-
-
-def remove(*paths: Path) -> None:
-    for path in paths:
-        if path.is_dir():
-            shutil.rmtree(path)
-        else:
-            path.unlink(missing_ok=True)
-
-
 def remove_checkpoints(folder: Path) -> None:
-    remove(folder / CHECKPOINTS / "plan.pt", folder / CHECKPOINTS)
+    remove(folder, *own_checkpoints(folder))

@@ -5,11 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from hiddenflow.measurements import Measurements, Record
 from hiddenflow.problem import Problem
-from hiddenflow.run.folders import CHECKPOINTS
+from hiddenflow.run.fingerprint import fingerprint
+from hiddenflow.run.ownership import CHECKPOINTS
 from hiddenflow.settings import Settings
 from hiddenflow.training.checkpoints import Checkpoints
 
@@ -23,13 +21,6 @@ def write_plan(folder: Path, problem: Problem, spans: list[tuple[int, int]], **m
     }
     plan["fingerprint"] = fingerprint(problem.record, problem.data)
     Checkpoints(folder / CHECKPOINTS).write("plan", plan | more)
-
-
-def fingerprint(record: Record, data: Measurements) -> list[float]:
-    """Numbers that tell one data set from another, and survive rounding. `data` is the record's survey."""
-    arrays = [*(data.coords[axis] for axis in data.axes), *data.fields.values()]
-    samples = [np.nan_to_num(a.ravel()[:: 1 + a.size // 2**18] - np.nanmin(a)).astype(float) for a in arrays]
-    return [float(record.size), *(float(moment(each)) for each in samples for moment in (np.mean, np.std))]
 
 
 def portable(settings: Settings, folder: Path) -> Settings:

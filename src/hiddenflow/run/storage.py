@@ -2,6 +2,7 @@
 
 import io
 import json
+import logging
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -22,23 +23,24 @@ from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import from_tree, plain_name, to_tree
 from hiddenflow.preparation.regime import Regime
 from hiddenflow.readers.npz import load_arrays
-from hiddenflow.run.folders import is_unfinished, remove
+from hiddenflow.run import ownership
+from hiddenflow.run.folders import is_unfinished, require_room
 from hiddenflow.run.gauge import Gauge
 from hiddenflow.run.informed import informed_region
 from hiddenflow.run.result import Run
 from hiddenflow.scales import Scales
 
+log = logging.getLogger(__name__)
+
 FORMAT = 2
-_UNCERTAINTY = "uncertainty.npz"
-_MADE_FROM_A_RUN = (_UNCERTAINTY, "overview.png", "vtk")
+_METRICS = ("steps", "seconds", "ended_by", "device", "history")  # every format has these
 
 
 def save(run: Run, config: str) -> None:
-    """Write the run beside any earlier one, then put it in that one's place. A folder with `run.json` is whole."""
-    draft = run.path / ".saving"
-    remove(draft)
-    draft.mkdir()
-    try:
+    """Write the run beside any earlier one, then put it in that one's place."""
+    require_room(run.path)
+    had_uncertainty = (run.path / ownership.UNCERTAINTY).exists()
+    with ownership.drafting(run.path) as draft:
         arrays = {"weights": _timeline_arrays(run.timeline), "domain": run.domain.to_arrays()}
         arrays |= {"informed": vars(run.informed)} | ({"sample": to_arrays(run.sample, False)} if run.sample else {})
         for name, named in arrays.items():
@@ -46,19 +48,19 @@ def save(run: Run, config: str) -> None:
         texts = {"config.yaml": config, "metrics.json": json.dumps(run.metrics, indent=1)}
         for name, text in (texts | {"run.json": json.dumps(_description(run), indent=1)}).items():
             write_atomically(draft / name, text.encode())
-        remove(*(run.path / name for name in ("run.json", *_MADE_FROM_A_RUN)))
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == "run.json"):
-            file.replace(run.path / file.name)
-    finally:
-        remove(draft)
+        for path in ownership.replace_run(run.path, draft):
+            log.warning("A file of the earlier run had been edited, and is kept as %s.", path)
+    if had_uncertainty:
+        log.warning("The earlier weights' uncertainty no longer applies; `hiddenflow uncertainty` estimates it anew.")
 
 
 def save_uncertainty(run: Run) -> None:
     assert run.spread
     shape = np.array(json.dumps(run.spread.windows[0].network.architecture))
-    write_atomically(
-        run.path / _UNCERTAINTY, _packed(_timeline_arrays(run.spread) | {"network": shape}, compress=False)
-    )
+    with ownership.drafting(run.path) as draft:
+        content = _packed(_timeline_arrays(run.spread) | {"network": shape}, compress=False)
+        write_atomically(draft / ownership.UNCERTAINTY, content)
+        ownership.add(run.path, draft / ownership.UNCERTAINTY)
 
 
 def load(folder: str | Path) -> Run:
@@ -70,7 +72,7 @@ def load(folder: str | Path) -> Run:
     with naming(path):
         try:
             return _load(path)
-        except (KeyError, TypeError, RuntimeError) as error:
+        except (LookupError, TypeError, AttributeError, RuntimeError) as error:
             raise HiddenflowError(f"the run is damaged ({str(error).splitlines()[0]})") from error
 
 
@@ -102,6 +104,8 @@ def _load(path: Path) -> Run:
     system = System(list(map(plain_name, saved["axes"])), list(map(plain_name, saved["fields"])), equations)
     scales, domain = Scales(**saved["scales"]), Domain.from_arrays(load_arrays(path / "domain.npz"))
     metrics, times = json.loads((path / "metrics.json").read_text()), np.array(saved["times"], float)
+    if missing := [key for key in _METRICS if key not in metrics]:
+        raise HiddenflowError(f"the run is damaged: metrics.json has no {missing[0]}")
     if saved["format"] == 1:  # one window, SI units, and no sample
         ends = scales.to_network(["t"], times[[0, -1]]).tolist() if len(times) else [0.0, 0.0]
         saved |= {"windows": [ends], "units": dict(SI), "fluid": saved["coefficients"], "regime": {}}
@@ -124,8 +128,8 @@ def _load(path: Path) -> Run:
         run.sample = Measurements(
             coords, {name: arrays[name] for name in run.observed}, std, Provenance(units=run.units)
         )
-    if (path / _UNCERTAINTY).exists():
-        arrays = load_arrays(path / _UNCERTAINTY)
+    if (path / ownership.UNCERTAINTY).exists():
+        arrays = load_arrays(path / ownership.UNCERTAINTY)
         run.spread = _timeline(saved["windows"], json.loads(str(arrays["network"])), arrays)
     return run
 

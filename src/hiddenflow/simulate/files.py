@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.errors import HiddenflowError
-from hiddenflow.run.folders import require_empty
+from hiddenflow.files import require_empty
 from hiddenflow.simulate.plume import Cup, Plume
 from hiddenflow.simulate.wake import Wake
 

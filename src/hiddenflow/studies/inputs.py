@@ -3,6 +3,7 @@
 import hashlib
 import json
 import logging
+import tempfile
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,6 @@ from hiddenflow.errors import HiddenflowError
 from hiddenflow.measurements import Measurements, Record, open_record, read
 from hiddenflow.measurements.record import every
 from hiddenflow.preparation.pipeline import prepare
-from hiddenflow.run.folders import remove
 from hiddenflow.settings import DataSettings
 from hiddenflow.simulate.files import simulate
 from hiddenflow.studies.design import Row, Study
@@ -66,9 +66,10 @@ def _simulated(flow: str, options: dict[str, Any], folder: Path) -> Path:
     target = folder / "data" / f"{flow}-{digest(options)}"
     if not target.exists():
         log.info("Simulating the %s: the papers' own data is not available.", flow)
-        remove(draft := target.with_suffix(".part"))
-        simulate(flow, draft, **options)
-        draft.rename(target)
+        target.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".simulating-", dir=target.parent) as scratch:
+            simulate(flow, draft := Path(scratch) / target.name, **options)
+            draft.rename(target)
     return target
 
 

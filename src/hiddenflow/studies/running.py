@@ -17,8 +17,8 @@ from hiddenflow.names import SI, unit_label
 from hiddenflow.output.request import export
 from hiddenflow.preparation.temperature import hot_temperature
 from hiddenflow.resuming import resume
+from hiddenflow.run.fingerprint import fingerprint
 from hiddenflow.run.folders import is_unfinished
-from hiddenflow.run.plan import fingerprint
 from hiddenflow.run.result import Run
 from hiddenflow.run.storage import load
 from hiddenflow.studies.design import Row, Study, load_study

@@ -1,39 +1,50 @@
-"""Compile the step where that is possible and pays."""
+"""Make the step as fast as the machine allows, without needing a toolchain or waiting for one."""
 
 import ctypes
 import logging
-import os
 import platform
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
-from typing import Any
+from contextlib import contextmanager
+from functools import cache
 
 import torch
 
 from hiddenflow.constraints.objective import Objective
+from hiddenflow.model.channels import Channels
 from hiddenflow.model.jets import Kernels
 
 log = logging.getLogger(__name__)
 
-_SECONDS_WORTH_COMPILING = 40
-_STEPS_WORTH_COMPILING = 3000
 _WIDTH_WORTH_TF32 = 144
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
-def should_compile(setting: bool | str, seconds: float | None, steps: int | None) -> bool:
-    if setting == "auto":
-        setting = (seconds or 1e9) >= _SECONDS_WORTH_COMPILING and (steps or 1e9) >= _STEPS_WORTH_COMPILING
-    if setting and not shutil.which(os.environ.get("CXX", "clang++" if platform.system() == "Darwin" else "g++")):
-        log.warning("No C++ compiler was found, so training runs uncompiled and more slowly.")
-        return False
-    return bool(setting)
+def cpu_kernels() -> Kernels | None:
+    """The fused kernels, on as many threads as PyTorch has; None if they do not work here."""
+    if kernels := _built_cpu_kernels():
+        import numba
+
+        numba.set_num_threads(min(torch.get_num_threads(), numba.config.NUMBA_NUM_THREADS))  # type: ignore[attr-defined]
+    return kernels
 
 
-def compiled_kernels() -> Kernels:
-    options: dict[str, Any] = {"max_pointwise_cat_inputs": 1}  # else CUDA recomputes the activation for each channel
-    return Kernels(*(torch.compile(kernel, dynamic=False, fullgraph=True, options=options) for kernel in Kernels()))
+@cache
+def _built_cpu_kernels() -> Kernels | None:
+    threads = torch.get_num_threads()
+    try:
+        from hiddenflow.model.cpu_kernels import activate, activate_backward
+
+        activate(torch.zeros(1, 2, 2, dtype=torch.float32, device="cpu"), "sin", Channels())
+    except Exception as error:  # Numba may not load, compile, or find a folder for its cache
+        warn_uncompiled(str(error))
+        return None
+    finally:
+        torch.set_num_threads(threads)  # starting Numba's threads resets OpenMP's count
+    return Kernels(activate, activate_backward)
+
+
+def warn_uncompiled(error: str) -> None:
+    log.warning("Training runs uncompiled, and more slowly: %s", error.strip().partition("\n")[0])
 
 
 def keep_freed_memory() -> None:
@@ -45,31 +56,15 @@ def keep_freed_memory() -> None:
 
 
 @contextmanager
-def accelerated(objective: Objective, compiled: bool) -> Iterator[None]:
-    keep_freed_memory()
-    is_wide = objective.network.layers[0].shape[0] >= _WIDTH_WORTH_TF32
-    with _tensor_cores(is_wide), _compiled(objective) if compiled else nullcontext():
+def tensor_cores(objective: Objective) -> Iterator[None]:
+    """`fp32_precision` can be read whichever switch the caller has used. The older `allow_tf32` cannot."""
+    matmul = torch.backends.cuda.matmul
+    before = matmul.fp32_precision
+    if before == "tf32" or objective.network.architecture["width"] < _WIDTH_WORTH_TF32:
         yield
-
-
-@contextmanager
-def _tensor_cores(allowed: bool) -> Iterator[None]:
-    before = torch.backends.cuda.matmul.allow_tf32
-    torch.backends.cuda.matmul.allow_tf32 = allowed or before
+        return
+    matmul.fp32_precision = "tf32"
     try:
         yield
     finally:
-        torch.backends.cuda.matmul.allow_tf32 = before
-
-
-@contextmanager
-def _compiled(objective: Objective) -> Iterator[None]:
-    logging.getLogger("torch.utils.cpp_extension").setLevel(logging.ERROR)  # it warns of a missing GPU on a CPU
-    objective.network.kernels = compiled_kernels()
-    objective.evaluate = torch.compile(objective.losses, dynamic=False)
-    try:  # every fit of a sweep adds its own variants of the same functions
-        with torch._dynamo.config.patch(recompile_limit=4096, accumulated_recompile_limit=4096):
-            yield
-    finally:
-        objective.network.kernels = Kernels()
-        objective.evaluate = objective.losses
+        matmul.fp32_precision = before

@@ -13,9 +13,10 @@ from hiddenflow.model.detail import Detail
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.model.timeline import Timeline, Window
 from hiddenflow.problem import Problem
-from hiddenflow.training.acceleration import should_compile
+from hiddenflow.training.acceleration import cpu_kernels
 from hiddenflow.training.checkpoints import Checkpoints, State
 from hiddenflow.training.detail import fit_detail
+from hiddenflow.training.devices import choose_device
 from hiddenflow.training.interruption import Interrupted, Interruption
 from hiddenflow.training.progress import Progress
 from hiddenflow.training.schedule import Budget
@@ -43,20 +44,19 @@ class Campaign:
     progress: Progress | None = None
     team: Team = field(default_factory=Team)
     alter: Callable[[Problem], Problem] | None = None
-    compiled: bool | None = None
+    interruption: Interruption = field(default_factory=Interruption)
 
     def __post_init__(self) -> None:
-        self.interruption = Interruption()
         self.states: dict[int, State] = {}
         is_shared_out = len(self.spans) >= self.team.size
         numbers = range(len(self.spans))
         self.mine = np.array_split(numbers, self.team.size)[self.team.rank].tolist() if is_shared_out else list(numbers)
         self.partners = Team() if is_shared_out else self.team
-        if self.compiled is None:
-            self.compiled = should_compile(self.problem.settings.train.compile, self.budget.seconds, self.budget.steps)
 
     def run(self) -> None:
-        spent, neighbour = 0.0, None
+        spent, neighbour, train = 0.0, None, self.problem.settings.train
+        if train.compile and choose_device(train.device).type == "cpu":
+            cpu_kernels()  # like an import, this is not part of the budget
         with self.interruption.listening(), torch.random.fork_rng(devices=[]):
             for position, number in enumerate(self.mine):
                 state = self.state(number)
@@ -85,8 +85,8 @@ class Campaign:
         source = earlier or neighbour
         problem = self._window(number, budget.steps, (source or state).get("architecture"))
         start = Start(source["weights"], source["coefficients"], is_same_flow=bool(earlier)) if source else None
-        solver = Solver(problem, budget, start, self.partners, self.compiled, started)
-        solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first compiles for all
+        solver = Solver(problem, budget, start, self.partners, started)
+        solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first pays what is paid once
         if "solver" in state:
             solver.restore(state["solver"])
         saved_at = time.monotonic()
@@ -103,13 +103,8 @@ class Campaign:
                     saved_at = time.monotonic()
             if solver.interrupted_by:
                 save_unfinished()
-                raise Interrupted(solver.interrupted_by)
-        results, detail = solver.results(), fit_detail(problem, solver.network)
-        if detail:  # the network's own misfits no longer describe the run
-            summary = {key: value for key, value in results["summary"].items() if not key.startswith("misfit_held")}
-            summary |= {f"misfit_held_{kind}/{name}": e for name, e in detail[1].items() for kind in ("out", "points")}
-            results |= {"detail": vars(detail[0]), "summary": summary}
-        self._save(number, results | {"done": True})
+                raise self.interruption.stop(solver.interrupted_by)
+            self._save(number, _finished(solver))
         if self.interruption.received:
             raise Interrupted(self.interruption.received)
         return self.states[number]
@@ -140,3 +135,12 @@ class Campaign:
             network = FieldNetwork(**state["architecture"]).holding(state["weights"])
             windows.append(Window(float(ends[0]), float(ends[1]), network, detail))
         return Timeline(windows)
+
+
+def _finished(solver: Solver) -> State:
+    results, detail = solver.results(), fit_detail(solver.problem, solver.network)
+    if detail:  # the network's own misfits no longer describe the run
+        summary = {key: value for key, value in results["summary"].items() if not key.startswith("misfit_held")}
+        summary |= {f"misfit_held_{kind}/{name}": e for name, e in detail[1].items() for kind in ("out", "points")}
+        results |= {"detail": vars(detail[0]), "summary": summary}
+    return results | {"done": True}

@@ -2,8 +2,11 @@
 
 import signal
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+_SECONDS_BEFORE_INSISTING = 5.0
 
 
 class Interrupted(KeyboardInterrupt):
@@ -13,10 +16,15 @@ class Interrupted(KeyboardInterrupt):
 
 
 class Interruption:
-    """Raises `Interrupted` on a signal. While `deferring`, the first signal is only noted in `received`."""
+    """Raises `Interrupted` on the first signal, or while `deferring` only notes it in `received`.
+
+    Launchers and schedulers each pass a signal on, so later ones do not cut the saving short. Only a Ctrl-C that
+    comes well after the first does.
+    """
 
     def __init__(self) -> None:
         self.received = 0
+        self.received_at = 0.0
         self.deferring = False
 
     @contextmanager
@@ -37,7 +45,16 @@ class Interruption:
         finally:
             self.deferring = False
 
+    def stop(self, number: int) -> Interrupted:
+        """The exception for a signal, which may have reached another rank first."""
+        if not self.received:
+            self.received, self.received_at = number, time.monotonic()
+        return Interrupted(number)
+
     def _handle(self, number: int, frame: object) -> None:
-        if self.received or not self.deferring:
+        if not self.received:
+            interrupted = self.stop(number)
+            if not self.deferring:
+                raise interrupted
+        elif number == signal.SIGINT and time.monotonic() - self.received_at > _SECONDS_BEFORE_INSISTING:
             raise Interrupted(number)
-        self.received = number

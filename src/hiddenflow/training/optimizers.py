@@ -30,6 +30,11 @@ class Optimizer:
                 self.directions, 1.0, BETAS, weight_decay=0.0, precondition_frequency=sys.maxsize, correct_bias=False
             )
 
+    def restore(self, state: dict[str, Any]) -> None:
+        """The state may come from another device, and `capturable` must suit this one."""
+        own = {"capturable": self.rate.is_cuda} if self.kind == "adam" else {}
+        self.library.load_state_dict(state | {"param_groups": [group | own for group in state["param_groups"]]})
+
     @torch.no_grad()
     def step(self, gradients: tuple[Tensor, ...]) -> None:
         for direction, gradient in zip(self.directions, gradients, strict=True):

@@ -10,8 +10,8 @@ from hiddenflow.training.schedule import Schedule
 
 
 class Progress:
-    def __init__(self, folder: Path, visible: bool) -> None:
-        self.writer: SummaryWriter | None = SummaryWriter(folder)
+    def __init__(self, folder: Path, suffix: str, visible: bool) -> None:
+        self.writer: SummaryWriter | None = SummaryWriter(folder, filename_suffix=suffix)
         self.bar = tqdm(total=100, disable=not visible, bar_format="{percentage:3.0f}%|{bar:12}| {desc}", mininterval=1)
         self.bar.set_description_str("preparing")
         self.window = self.step = self.earlier_steps = 0

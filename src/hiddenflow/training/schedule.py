@@ -44,7 +44,7 @@ class Schedule:
         return self.max_seconds is None and self.max_steps is None
 
     def begin_stepping(self) -> None:
-        """Spread the schedule over the time that preparation and compilation have left."""
+        """Spread the schedule over the time that preparation has left."""
         self.stepping_since = self.elapsed
         if self.max_seconds is not None:
             self.max_seconds += self.stepping_since * (1 - 1 / self.sharing_start)

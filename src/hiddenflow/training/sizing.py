@@ -4,7 +4,6 @@ from dataclasses import dataclass
 
 import torch
 
-from hiddenflow.errors import HiddenflowError
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.problem import Problem
 from hiddenflow.training.schedule import Budget
@@ -26,12 +25,6 @@ class Sizes:
     @property
     def learning_rate(self) -> float:
         return 0.01 * min(1.0, 64 / self.width) ** 0.5
-
-
-def choose_device(name: str) -> torch.device:
-    if name == "cuda" and not torch.cuda.is_available():
-        raise HiddenflowError("train.device=cuda, but PyTorch finds no CUDA device")
-    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
 
 
 def choose_sizes(problem: Problem, device: torch.device, budget: Budget) -> Sizes:

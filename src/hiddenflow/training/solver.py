@@ -14,10 +14,12 @@ import torch
 from hiddenflow.constraints.assembly import assemble
 from hiddenflow.errors import HiddenflowError
 from hiddenflow.problem import Problem
-from hiddenflow.training.acceleration import accelerated, should_compile
+from hiddenflow.training.acceleration import cpu_kernels, keep_freed_memory, tensor_cores
 from hiddenflow.training.checkpoints import State
+from hiddenflow.training.compilation import Compilation
+from hiddenflow.training.devices import choose_device
 from hiddenflow.training.schedule import Budget, Schedule
-from hiddenflow.training.sizing import choose_device, choose_sizes, new_network
+from hiddenflow.training.sizing import choose_sizes, new_network
 from hiddenflow.training.stepper import Stepper
 from hiddenflow.training.team import Team
 from hiddenflow.training.watch import ChangeWatch, HeldOutWatch
@@ -48,7 +50,6 @@ class Solver:
         budget: Budget | None = None,
         start: Start | None = None,
         partners: Team | None = None,
-        compiled: bool | None = None,
         started: float | None = None,
     ) -> None:
         train = problem.settings.train
@@ -71,9 +72,9 @@ class Solver:
         self.held_out = HeldOutWatch(assembly)
         gauge_free = [i for i, name in enumerate(problem.system.fields) if name != "p" or name in problem.data.fields]
         self.change = ChangeWatch(self.network, assembly.seen.points, gauge_free)
-        self.compiled = (
-            should_compile(train.compile, budget.seconds, self.schedule.max_steps) if compiled is None else compiled
-        )
+        kernels = cpu_kernels() if train.compile and self.device.type == "cpu" else None
+        self.network.kernels, self.compiled = kernels or self.network.kernels, kernels is not None
+        self.compilation = Compilation(self.objective) if train.compile and self.device.type == "cuda" else None
         # A full set of equations resists noise by itself, and its hidden fields improve long after the misfit stalls.
         self.can_fit_noise = len(problem.system.equations) < len(problem.system.fields) and not problem.hidden
         self.ended_by = "settling" if self.schedule.open_ended else "budget"
@@ -90,9 +91,13 @@ class Solver:
         """Train to the end, or until `signal` gives a number, yielding the losses and misfits at each check."""
         schedule, last_good, progress = self.schedule, self.state(), self.schedule.progress(self.stepper.steps)
         [progress] = self.partners.greatest(progress)
-        with accelerated(self.objective, self.compiled):
+        keep_freed_memory()
+        with tensor_cores(self.objective):
             finished = False
             while not finished:
+                if self.compilation and not self.compiled and self.compilation.adopt(self.stepper.steps):
+                    self.compiled = True
+                    self.stepper.capture_anew()
                 self.stepper.advance(schedule.rate(self.stepper.steps, progress))
                 step = self.stepper.steps
                 if step == 1:

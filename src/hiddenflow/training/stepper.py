@@ -70,9 +70,13 @@ class Stepper:
     def restore(self, state: dict[str, Any]) -> None:
         for tensor, saved in zip((self.loss_sums, *self.optimizer.parameters), state["tensors"], strict=True):
             tensor.copy_(saved)
-        self.optimizer.library.load_state_dict(state["optimizer"])
+        self.optimizer.restore(state["optimizer"])
         self.steps, self.summed_from = state["at"]
-        self.graph, self.uncaptured_steps = None, 0  # the graph held the optimiser's old tensors
+        self.capture_anew()
+
+    def capture_anew(self) -> None:
+        """A graph holds the kernels and the optimiser's tensors that it was captured with."""
+        self.graph, self.uncaptured_steps = None, 0
 
     def mean_losses(self) -> dict[str, float]:
         """The losses averaged over the steps since the last call."""

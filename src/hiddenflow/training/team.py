@@ -8,27 +8,32 @@ from typing import Any
 import torch
 import torch.distributed as dist
 
+from hiddenflow.training.devices import choose_device
+
 _PATIENCE = timedelta(days=7)  # ranks that fit separate windows wait for the slowest
 
 
 @dataclass(frozen=True)
 class Team:
-    """Gradients travel through PhysicsNeMo's process group; `group` carries small messages between the hosts."""
+    """Gradients travel through the default process group; `group` carries small messages between the hosts."""
 
     rank: int = 0
     size: int = 1
     group: Any = None
 
     @classmethod
-    def assemble(cls) -> "Team":
+    def assemble(cls, device: str) -> "Team":
+        """`device` is the setting `train.device`."""
         if int(os.environ.get("WORLD_SIZE", 1)) == 1:
             return cls()
-        from physicsnemo.distributed import DistributedManager
+        if choose_device(device).type == "cuda":
+            from physicsnemo.distributed import DistributedManager
 
-        if not DistributedManager.is_initialized():
-            DistributedManager.initialize()
-        manager = DistributedManager()
-        return cls(manager.rank, manager.world_size, dist.new_group(backend="gloo", timeout=_PATIENCE))
+            if not DistributedManager.is_initialized():
+                DistributedManager.initialize()
+        elif not dist.is_initialized():  # PhysicsNeMo would choose NCCL wherever it sees a GPU
+            dist.init_process_group("gloo")
+        return cls(dist.get_rank(), dist.get_world_size(), dist.new_group(backend="gloo", timeout=_PATIENCE))
 
     @property
     def leads(self) -> bool:

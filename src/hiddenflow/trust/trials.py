@@ -53,7 +53,7 @@ def _retimed(problem: Problem, factor: float) -> Problem:
 
 def _final_loss(problem: Problem) -> float:
     try:
-        *_, last = Solver(problem, Budget(steps=_STEPS), compiled=False).train()
+        *_, last = Solver(problem, Budget(steps=_STEPS)).train()
     except HiddenflowError:
         return np.inf
     skipped = "loss/data" if problem.velocity_is_hidden else "misfit"  # a scalar is matched under any assumption

@@ -55,9 +55,7 @@ def estimate_spread(run: Run, problem: Problem, seconds: float | None) -> Timeli
         if done >= _FEWEST_REFITS and spent * (done + 1) / done > 1:
             break
         log.info("Uncertainty: refit %d", done + 1)
-        campaign = Campaign(
-            _refit_problem(problem, run, done), spans, budget, alter=_perturbed, compiled=metrics["compiled"]
-        )
+        campaign = Campaign(_refit_problem(problem, run, done), spans, budget, alter=_perturbed)
         with naming("a refit for the uncertainty, within uncertainty.max_seconds"):
             campaign.run()
         refit = finish(campaign, run.path)

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hiddenflow.problem import AMBIENT_TOLERANCE, Problem
+from hiddenflow.preparation.temperature import AMBIENT_TOLERANCE
+from hiddenflow.problem import Problem
 from hiddenflow.run.result import Run
 from hiddenflow.trust.evidence import Evidence, gather
 from hiddenflow.trust.trials import TIME_FACTOR, trial_losses
