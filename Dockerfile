@@ -9,5 +9,8 @@ RUN python -m pip list --format=freeze | grep -iE '^(torch|torchvision|nvidia.ph
  && python -m pip install --no-cache-dir --constraint /tmp/keep.txt /opt/hiddenflow
 
 WORKDIR /workspace
-ENTRYPOINT ["hiddenflow"]
+# The base image's own entry point sets up the driver's libraries, then runs its arguments. With `exec`, which some of
+# its releases lack, the signal of `docker stop` reaches the fit.
+RUN sed -i 's|^/opt/nvidia/nvidia_entrypoint.sh|exec &|' /opt/nvidia/physicsnemo_env.sh
+ENTRYPOINT ["/opt/nvidia/physicsnemo_env.sh", "hiddenflow"]
 CMD ["--help"]

@@ -122,6 +122,37 @@ def test_pivlab_exports_give_the_measured_vectors_with_y_turned_up():
     assert (data.origin.flagged, data.origin.pulse) == (1, pytest.approx(PULSE))
 
 
+@pytest.mark.parametrize("version", [5, 7.3])
+@pytest.mark.parametrize("y_sign", [1, -1])
+def test_a_pivlab_session_is_calibrated_and_its_mean_left_out(version, y_sign):
+    measured = [column.reshape(5, 7) for column in FRAME.columns(PIXEL, PIXEL / PULSE, y_down=True)]
+    results = np.empty((11, 3), object)
+    for row, frame in np.ndindex(results.shape):
+        results[row, frame] = [*measured[:4], 1.0 - measured[4]][row] if row < 5 else np.zeros((0, 0))
+    session = {"calxy": PIXEL, "calu": PIXEL / PULSE, "calv": y_sign * PIXEL / PULSE, "ismean": [0, 0, 1]}
+    session |= {"size_of_the_image": [100, 200], "offset_y_true": 100 * PIXEL * (y_sign < 0)}
+    if version == 5:
+        savemat("session.mat", {"pivlab_data": session | {"resultslist": results}})
+    else:
+        with h5py.File("session.mat", "w") as file:
+            file.update({name: np.atleast_2d(value) for name, value in session.items()})
+            cells = file.create_dataset("resultslist", results.T.shape, h5py.ref_dtype)
+            for index in np.ndindex(cells.shape):
+                cells[index] = file.create_dataset(f"#refs#/{index}", data=results.T[index].T).ref
+    data = read("session.mat", dt=0.1)
+    assert_holds(data.take("t", slice(1)), FRAME)
+    assert (data.times.tolist(), data.origin.pulse) == ([0, 0.1], pytest.approx(PULSE))
+
+
+def test_pivlab_for_paraview_has_its_unit_in_the_title():
+    x, y, u, v, _ = FRAME.columns(1, gap=np.nan, y_down=True, y_fastest=True)
+    points, vectors = (np.stack([a, b, 0 * b], axis=1).astype(">f4").tobytes() for a, b in ((x, y), (u, v)))
+    header = b"# vtk DataFile Version 3.0\nVTK from PIVlab [m/s]\nBINARY\n\nDATASET STRUCTURED_GRID\n"
+    header += b"DIMENSIONS 5 7 1\nPOINTS 35 float\n"
+    Path("a.vtk").write_bytes(header + points + b"\nPOINT_DATA 35\nVECTORS velocity_vectors float\n" + vectors)
+    assert_holds(read("a.vtk"), FRAME)
+
+
 def test_a_tiff_stack_is_frames_with_the_top_row_first():
     stack = 290 + np.arange(5 * 4 * 6, dtype=np.float32).reshape(5, 4, 6)
     tifffile.imwrite("stack.tif", stack, photometric="minisblack")

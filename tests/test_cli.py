@@ -1,3 +1,4 @@
+import re
 import runpy
 import subprocess
 import sys
@@ -58,7 +59,7 @@ def test_a_fit_without_export_never_imports_vtk():
         ("case=bos fluid=air data.path=snapshot.npz", "one snapshot"),
         ("case=bos fluid=air data.path=timeless.npz", "one snapshot"),
         ("case=bos fluid=air data.path=stereo.npz", "velocity through the plane"),
-        ("case=piv fluid=water data.path=flow.npz data.steady=true", "Reynolds stresses"),
+        ("case=piv fluid=water data.path=timeless.npz data.steady=true", "Reynolds stresses"),
         ("case=piv fluid=water data.path=flow.npz data.flip_v=true", "opposite sign"),
         ("case=piv fluid=water data.path=flow.npz fluid.temperature=20", "kelvin"),
         ("case=piv fluid=water data.path=flow.npz data.units.length=kg", "not a unit of length"),
@@ -118,9 +119,11 @@ def test_simulate_inspect_fit_score_and_export_work_together(capsys):
     assert len(list(Path("run/vtk").glob("*.vti"))) == 6
 
 
-def test_the_demo_prints_its_error(capsys):
+def test_the_demo_prints_its_error_and_what_to_look_at(capsys):
     assert main(["demo", "train.max_steps=5", *QUIET]) == 0
-    assert "plume_velocity=" in capsys.readouterr().out
+    output = capsys.readouterr().out
+    named = re.findall(r"\S+\.(?:png|html)", output.splitlines()[-1])
+    assert "plume_velocity=" in output and len(named) == 2 and all(Path(name).exists() for name in named)
     assert hiddenflow.load("outputs/demo").observed == ["T"]
 
 

@@ -63,7 +63,7 @@ def test_no_residual_or_measurement_is_taken_in_a_solid(solid):
     trimesh.creation.box(bounds=[[1, 1, -1], [2, 2, 1]]).export("block.stl")
     np.savez("mask.npz", x=[0.5, 1.5, 2.5, 3.5], y=[0.5, 1.5, 2.5], solid=[[0, 0, 0, 0], [0, 1, 0, 0], [0, 0, 0, 0]])
     data = vortices(nodes=30)
-    data["T"] = 293 + data.pop("u")
+    data = {axis: data[axis] for axis in "tyx"} | {"T": 293 + data["u"]}
     problem = pose(configure(["case=bos", "fluid=air", f"geometry.solids=[{solid}]", "train.max_steps=1"]), data)
     constraints = Solver(problem).objective.constraints
     assert len(constraints) == 3
@@ -80,3 +80,13 @@ def test_a_no_slip_wall_brings_the_fluid_to_rest_beyond_the_data(fit):
     near_wall = run.predict(x=0.5, y=[0, 0.25])
     np.testing.assert_allclose(near_wall["u"], [0, 0.0625], atol=0.015)
     assert near_wall["valid"].all()
+
+
+def test_what_a_file_holds_in_and_next_to_a_solid_has_no_effect(fit):
+    data = vortices(nodes=24)
+    is_near = np.hypot(data["x"] - 1.5, data["y"][:, None] - 1.5) < 0.55
+    spoilt = data | {name: np.where(is_near, 0.3, data[name]) for name in "uv"}
+    solid = "geometry.solids=[{shape:cylinder,center:[1.5,1.5],radius:0.5}]"
+    settings = ("case=piv", *VISCOUS, solid, "train.max_steps=20", "prepare.reject_outliers=false")
+    clean, other = (fit(each, *settings).predict(t=0.5, x=1, y=1)["p"] for each in (data, spoilt))
+    assert clean == other

@@ -6,9 +6,11 @@ from flows import vortices
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
+from scipy.interpolate import make_interp_spline
 
 from hiddenflow import HiddenflowError, read
 from hiddenflow.configure import configure
+from hiddenflow.constraints.frames import _resampled
 from hiddenflow.fluids import air, water
 from hiddenflow.measurements.units import parse_unit
 from hiddenflow.preparation.outliers import reject_outliers
@@ -135,3 +137,53 @@ def test_fluids_agree_with_handbook_tables():
         [8.927e-7, 997.05, 2.573e-4], rel=0.003
     )
     assert water(343.15)["nu"] == pytest.approx(4.127e-7, rel=0.003)
+
+
+def test_a_fluid_has_the_properties_of_its_stated_ambient():
+    flow = vortices()
+    warm = {axis: flow[axis] for axis in "tyx"} | {"T": 333.15 + flow["u"]}
+    found = posed(warm, "case=bos", "fluid=water", "fluid.ambient=333.15").coefficients
+    assert [found["nu"], found["beta"]] == pytest.approx([4.74e-7, 5.23e-4])
+    apart = posed(warm, "case=bos", "fluid=water", "fluid.ambient=333.15", "fluid.temperature=303.15").coefficients
+    assert [apart["nu"], apart["ambient"]] == pytest.approx([8.007e-7, 333.15])
+    with pytest.raises(HiddenflowError, match=r"fluid\.ambient is in kelvin.*data\.units\.temperature"):
+        posed(warm | {"T": 60 + flow["u"]}, "case=bos", "fluid=water", "fluid.ambient=60")
+
+
+def test_celsius_is_noticed_even_if_its_range_reaches_the_ambient():
+    flow = vortices(nodes=30)
+    hot = {axis: flow[axis] for axis in "tyx"} | {"T": 20 + 300 * np.maximum(flow["u"], 0) ** 4}
+    with pytest.raises(HiddenflowError, match=r"data\.units\.temperature=C"):
+        posed(hot, *AIR)
+
+
+def passing_eddies(t, x, y, strength=0.05):
+    return {"u": 0.03 + strength * np.sin(x - t) * np.cos(y), "v": -strength * np.cos(x - t) * np.sin(y)}
+
+
+@pytest.mark.parametrize("frames", [4, 19])
+def test_a_mean_of_few_frames_keeps_its_stresses(frames):
+    axes = {"t": 2 * np.pi * np.arange(frames) / frames, "y": np.linspace(0, 6, 24), "x": np.linspace(0, 6, 24)}
+    flow = axes | passing_eddies(axes["t"][:, None, None], axes["x"], axes["y"][:, None])
+    problem = posed(flow, "case=piv", "fluid=water", "data.steady=true")
+    np.testing.assert_allclose(problem.data.fields["uu"][:, 5], (0.05 * np.cos(axes["y"])) ** 2 / 2, atol=1e-12)
+    assert "uu" in problem.system.fields and "uncertain by about" in problem.summary["remarks"][0]
+    with pytest.raises(HiddenflowError, match="these equations have no Reynolds stresses"):
+        posed(flow, *AIR, "data.steady=true")
+
+
+def test_scattered_samples_that_fluctuate_are_told_from_noisy_ones():
+    rng = np.random.default_rng(0)
+    points = {"t": np.repeat(np.arange(10.0), 300), "x": rng.uniform(0, 6, 3000), "y": rng.uniform(0, 6, 3000)}
+    steady = ("case=piv", "fluid.nu=1", "fluid.rho=1", "data.steady=true")
+    with pytest.raises(HiddenflowError, match=r"fluctuate by \d+% of the speed.*data\.laminar=true"):
+        posed(points | passing_eddies(**points), *steady)
+    noisy = {name: rng.normal(values, 0.01) for name, values in passing_eddies(**points | {"t": 0}).items()}
+    assert "no Reynolds stresses" in posed(points | noisy, *steady).summary["remarks"][0]
+
+
+def test_the_spline_of_a_long_axis_is_that_of_the_whole():
+    nodes = np.cumsum(np.random.default_rng(0).uniform(0.8, 1.2, 700))
+    values, points = np.sin(nodes / [[3], [7]]).astype(np.float32), np.linspace(nodes[0], nodes[-1], 700)
+    whole = make_interp_spline(nodes, values, k=5, axis=1)(points, 2)
+    np.testing.assert_allclose(_resampled(values, 1, nodes, points, order=2), whole, atol=1e-5)

@@ -88,3 +88,30 @@ def test_tracks_and_openptv_links_give_the_particles_velocity():
         expected = np.argsort(start[0] + 0.005 * velocity[0])
         np.testing.assert_allclose(data.values(order).T, 1e-3 * velocity[:, expected], atol=1e-8)
         np.testing.assert_allclose(data.coords["z"][order], 1e-3 * (start + 0.005 * velocity)[2, expected], atol=1e-9)
+
+
+def test_davis_names_its_reynolds_stresses_by_the_axes():
+    Path("mean.csv").write_text(FORMATS["DaVis 10 table"].write(Frame.random()))
+    assert np.nanmin(read("mean.csv", ["u", "v", "uv"]).fields["uv"]) == 0.25
+
+
+def test_myptv_trajectories_leave_out_the_unlinked():
+    start = np.random.default_rng(0).uniform(0, 20, (3, 6))
+    number = np.array([1, 2, 3, 4, -1, -1])
+    lines = [rows([number, *(start + frame), *np.zeros((4, 6)), [frame] * 6], "\t") for frame in range(3)]
+    Path("trajectories").write_text("".join(lines))
+    for columns in ({}, {"track": 1, "x": 2, "y": 3, "z": 4, "frame": 9}):
+        data = read("trajectories", columns=columns, dt=0.002, units={"length": "mm"})
+        np.testing.assert_allclose(data.values(np.arange(data.size)), np.full((8, 3), 0.5))
+
+
+def test_an_empty_zone_is_passed_over_and_words_are_not_variables():
+    zone = 'ZONE T="Snapshot"\nSOLUTIONTIME={}\nI={}, J=1, K=1\nDATAPACKING = POINT\n'
+    points = "0 0 5\n1 2 6\n3 1 7\n"
+    Path("a.dat").write_text(
+        'VARIABLES = "x" "y" "p"\n' + zone.format(0, 3) + points + zone.format(1, 0) + zone.format(2, 3) + points
+    )
+    assert read("a.dat").times.tolist() == [0, 2]
+    Path("a.dat").write_text("VARIABLES = x y p\nmeasured in June\n" + 2 * points)
+    with pytest.raises(HiddenflowError, match="'0 0 5' does not have a value for each"):
+        read("a.dat")

@@ -21,7 +21,7 @@ TEXT = [
     ("davis_txt/davis8_decimal_comma/B00001.txt", 1, (64, 64), MM, 3, lambda c: (c[2] == 0) & (c[3] == 0)),
     ("openpiv/exp1_001_b.vec", 0, (22, 30), PX, 3, lambda c: c[4] < 0),
     ("openpiv/vortex.txt", 1, (59, 63), PX, 3, lambda c: c[4] + c[5] > 0),
-    ("pivlab/pivlab_2017_ascii_first48rows.txt", 3, (12, 4), ("m", "m/s", -1), 3, lambda c: np.isnan(c[2])),
+    ("pivlab/pivlab_2017_ascii_first48rows.txt", 3, (12, 4), ("m", "m/frame", -1), 3, lambda c: np.isnan(c[2])),
     ("pivview/avg.dat", 21, (15, 31), MM, 4, lambda c: c[7] != 3),
     ("plain/Res00001.dat", 1, (60, 114), MM, 3, lambda c: np.isnan(c[2])),
     ("tsi_insight/soap_film_mm/Run000001.T000.D000.P000.H001.L.vec", 1, (63, 63), MM, 3, lambda c: c[4] <= 0),

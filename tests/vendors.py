@@ -80,6 +80,45 @@ def pivlab(f, units=("m", "m/s"), length=1.0, speed=1.0, header=True):
     return f"{title}{PIXEL / PULSE / speed:g}\n{names}" * header + rows([*values, 1 + bad], ",")
 
 
+def pivlab_derivatives(f, header=True):
+    *values, bad = f.columns(1, y_down=True, y_fastest=True)
+    names = "x [m] y [m] u [m/s] v [m/s] Vector type [-] shear rate (of the tensor) [1/s] Q criterion [1/s^2]\n"
+    title = "".join(pivlab(f).splitlines(keepends=True)[:2])
+    return title + names * header + rows([*values, 1 + bad, values[2], values[3]], " ")
+
+
+def pivlab_tecplot(f):
+    title = "".join(f"# {line}\n" for line in pivlab(f).splitlines()[:2])
+    header = f'VARIABLES = "x", "y", "u", "v", "isNaN"\nZONE I={len(f.x)}, J={len(f.y)}, K=1, F=POINT, T="1"\n'
+    return title + header + rows(f.columns(1, gap=0, y_down=True), " ")
+
+
+def davis_10_text(f):
+    header = f'#DaVis 10.x 2C vector field 4 {len(f.y)} {len(f.x)} "x [mm]";"y [mm]";"Vx [m/s]";"Vy [m/s]"\n'
+    return header + rows(f.columns(gap=0)[:4], ";")
+
+
+def davis_10_csv(f):
+    *values, bad = f.columns(gap=0)
+    names = "x [mm];y [mm];Velocity u [m/s];Velocity v [m/s];Velocity |V| [m/s];Reynolds stress Rxy [(m/s)^2]\n"
+    return names + rows([*values, np.hypot(*values[2:]), 0.25 - bad], ";")
+
+
+def openpiv_matlab(f):
+    *values, bad = f.columns(gap=0, **IN_PIXELS)
+    header = f'VARIABLES= "X pix", "Y pix", "U pix/dt", "V pix/dt", "CHC", ZONE I={len(f.y)}, J={len(f.x)}\n'
+    return header + rows([*values, 9.5 * (1 - bad)], " ")
+
+
+def jpiv(f):
+    *values, bad = f.columns(y_down=True, **IN_PIXELS)
+    return rows([*values, np.where(bad, -1, 0.8)], " ")
+
+
+def tecplot_with_a_note(f):
+    return 'VARIABLES = "X", "Y", "Vx", "Vy"\nspeed = 1 m/s, 1 mm per pixel\n' + rows(f.columns(gap=np.nan)[:4], " ")
+
+
 def pivlab_names_only(f):
     return "x [m] y [m] u [m/s] v [m/s]\n" + rows(f.columns(1, gap=np.nan, y_down=True, y_fastest=True)[:4], " ")
 
@@ -130,6 +169,8 @@ IN_PIXELS = {"length": PIXEL, "speed": PIXEL / PULSE}
 FORMATS = {
     "DaVis text": Format(".txt", davis_text),
     "DaVis text, y ascending": Format(".txt", davis_text_ascending),
+    "DaVis 10 text": Format(".txt", davis_10_text),
+    "DaVis 10 table": Format(".csv", davis_10_csv, counted=False),
     "DaVis Tecplot": Format(".dat", davis_dat, {"units": {"length": "mm", "velocity": "m/s"}}),
     "TSI": Format(".vec", tsi),
     "TSI in pixels": Format(".vec", lambda f: tsi(f, ("pixel", "pixel"), **IN_PIXELS), {"pixel": PIXEL}),
@@ -138,6 +179,14 @@ FORMATS = {
     "PIVlab in pixels": Format(".txt", lambda f: pivlab(f, ("px", "px/frame"), **IN_PIXELS), CALIBRATED),
     "PIVlab per frame": Format(".txt", lambda f: pivlab(f, ("m", "m/frame"), speed=1 / PULSE), {"pulse": PULSE}),
     "PIVlab, no header": Format(".txt", lambda f: pivlab(f, header=False, **IN_PIXELS), CALIBRATED | Y_DOWN),
+    "PIVlab, equal factors": Format(".txt", lambda f: pivlab(f, speed=1 / PULSE), {"pulse": PULSE}),
+    "PIVlab, derivatives": Format(".txt", pivlab_derivatives),
+    "PIVlab, unnamed derivatives": Format(".txt", lambda f: pivlab_derivatives(f, header=False)),
+    "PIVlab Tecplot": Format(".dat", pivlab_tecplot),
+    "OpenPIV for MATLAB": Format(".vec", openpiv_matlab, CALIBRATED),
+    "JPIV": Format(".jvc", jpiv, CALIBRATED | Y_DOWN),
+    "JPIV, renamed": Format(".txt", jpiv, CALIBRATED | Y_DOWN),
+    "Tecplot, a note": Format(".dat", tecplot_with_a_note, {"units": {"length": "mm", "velocity": "m/s"}}, False),
     "PIVlab, names only": Format(".txt", pivlab_names_only, Y_DOWN, counted=False),
     "OpenPIV": Format(".txt", lambda f: openpiv(f, "# x\ty\tu\tv\tflags\tmask\n"), CALIBRATED),
     "OpenPIV, mask": Format(".txt", lambda f: openpiv(f, "# x\ty\tu\tv\tmask\n"), CALIBRATED),

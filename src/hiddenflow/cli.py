@@ -10,7 +10,7 @@ from hiddenflow.errors import HiddenflowError
 
 _FIT_EXAMPLES = """examples:
   hiddenflow fit case=bos data.path=temperature.npz fluid=air train.max_seconds=600 run.dir=outputs/cup
-  hiddenflow fit case=piv data.path='run1/*.csv' data.dt=0.002 fluid=water run.dir=outputs/wake
+  hiddenflow fit case=piv "data.path=run1/*.csv" data.dt=0.002 fluid=water run.dir=outputs/wake
   hiddenflow fit -m case=piv data.path=wake.csv fluid=water train.seed=0,1,2
 
 cases: bos, piv, piv_continuity, mlp, espresso_paper, piv_paper_pinn1, piv_paper_pinn2, piv_paper_mlp

@@ -19,7 +19,7 @@ from hiddenflow.preparation.pipeline import prepare
 from hiddenflow.preparation.regime import Regime
 from hiddenflow.preparation.summary import describe, summarise
 from hiddenflow.preparation.temperature import check_ambient, optical_needs
-from hiddenflow.region import build_domain
+from hiddenflow.region import build_domain, build_solids, clear_of
 from hiddenflow.scales import Scales, choose_scales
 from hiddenflow.settings import Settings
 
@@ -79,7 +79,8 @@ def pose(settings: Settings, source: Any = None) -> Problem:
     record = _read(settings, source)
     survey = record.survey()
     _check_read(survey, settings)
-    system, regime = choose_system(survey, record.times, settings)
+    solids = build_solids(settings.geometry, survey.space)
+    system, regime = choose_system(clear_of(solids, survey), record.times, settings)
     record = record.map(lambda part: _observed_part(part, system, settings))
     data = _observed_part(survey, system, settings)
     for name, residual in system.equations.items():
@@ -90,11 +91,11 @@ def pose(settings: Settings, source: Any = None) -> Problem:
     summary = summarise(record, data)
     if "T" in data.fields and "ambient" in coefficients:
         check_ambient(data, settings.fluid)
-    domain, walls = build_domain(data, settings.geometry)
+    domain, walls = build_domain(data, solids, settings.geometry)
     given = settings.scales
     if settings.train.method == "plain" and "T" in data.fields and "ambient" in coefficients and not given.temperature:
         given = replace(given, temperature=abs(summary["hot_temperature"] - coefficients["ambient"]))
-    scales = choose_scales(data, record.times, domain.box, system, coefficients, given)
+    scales = choose_scales(clear_of(solids, data), record.times, domain.box, system, coefficients, given)
     problem = Problem(settings, record, data, summary, system, regime, coefficients, domain, walls, scales)
     if len(walls) and not system.has_velocity:
         raise HiddenflowError("geometry: no-slip walls need the velocity among the fitted fields")

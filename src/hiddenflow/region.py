@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from scipy import ndimage
 
 from hiddenflow.errors import HiddenflowError, naming
 from hiddenflow.geometry import Box, Cylinder, Domain, Mask, Mesh, Shape, cover_grid, cover_points
@@ -13,19 +14,39 @@ from hiddenflow.settings import GeometrySettings
 _POINTS_PER_WALL = 8192
 
 
-def build_domain(data: Measurements, settings: GeometrySettings) -> tuple[Domain, np.ndarray]:
+def build_solids(settings: GeometrySettings, space: list[str]) -> list[Shape]:
+    solids = []
+    for number, entry in enumerate(settings.solids):
+        with naming(f"geometry.solids[{number}]"):
+            solids.append(_solid(entry, space))
+    return solids
+
+
+def clear_of(solids: list[Shape], data: Measurements) -> Measurements:
+    """Without the samples in solids, nor the vectors of a grid next to one, whose windows reach into it."""
+    if not solids:
+        return data
+    count = data.frames(next(iter(data.fields)))[0].size if data.gridded else data.size
+    positions = data.points(np.arange(count))[:, -len(data.space) :]
+    inside = np.logical_or.reduce([solid.contains(positions) for solid in solids])
+    if data.gridded:
+        inside = inside.reshape(data.shape[-len(data.space) :])
+        inside = ndimage.maximum_filter(inside, 3) if data.velocity else inside
+    clear = data.without(inside)
+    if not clear.measured.any():
+        raise HiddenflowError("geometry: no fluid is left: the solids fill the measured region")
+    return clear
+
+
+def build_domain(data: Measurements, solids: list[Shape], settings: GeometrySettings) -> tuple[Domain, np.ndarray]:
     """The domain, and positions at which the fluid is at rest."""
     rng = np.random.default_rng(0)
     covered = covered_region(data)
     box = _box(covered.bounds(len(data.space)), data.space, vars(settings.bounds))
     domain = Domain(box, covered if settings.region == "data" else box)
 
-    no_slip = []
-    for number, entry in enumerate(settings.solids):
-        with naming(f"geometry.solids[{number}]"):
-            domain.solids.append(_solid(entry, data.space))
-        if entry.get("no_slip"):
-            no_slip.append(domain.solids[-1])
+    domain.solids = solids
+    no_slip = [solid for solid, entry in zip(solids, settings.solids, strict=True) if entry.get("no_slip")]
     with naming("geometry"):
         domain.sample_interior(1, rng)
 

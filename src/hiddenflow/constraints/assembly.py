@@ -17,8 +17,9 @@ from hiddenflow.measurements.holdout import hold_out
 from hiddenflow.model.channels import Channels
 from hiddenflow.model.network import FieldNetwork
 from hiddenflow.model.residuals import Residuals
-from hiddenflow.names import VELOCITY
+from hiddenflow.names import STRESSES, VELOCITY
 from hiddenflow.problem import Problem
+from hiddenflow.region import clear_of
 
 USEFUL_SLOPE = 0.1
 PATH_SHARE = 0.875
@@ -63,7 +64,12 @@ def assemble(problem: Problem, network: FieldNetwork, batch: int, pool: int) -> 
     value_batch = _multiple_of_16(batch * DATA_SHARE) if automatic else batch
     measured, seen, held_out, in_held_frame = _measurements(problem, frames, interest, value_batch, pool, rng)
     is_robust = automatic and problem.settings.prepare.reject_outliers
-    checks = (seen, held_out, in_held_frame, np.array([is_robust and name in VELOCITY for name in problem.data.fields]))
+    checks = (
+        seen,
+        held_out,
+        in_held_frame,
+        np.array([is_robust and name in (*VELOCITY, *STRESSES) for name in problem.data.fields]),
+    )
     on_values: list[Constraint] = [measured]
     if len(problem.walls):
         on_values.append(_no_slip(problem, _multiple_of_16(value_batch / 4), rng))
@@ -118,7 +124,7 @@ def _measurements(
     pool: int,
     rng: np.random.Generator,
 ) -> tuple[PointwiseConstraint, Samples, Samples, np.ndarray]:
-    data, scales, train = problem.data, problem.scales, problem.settings.train
+    data, scales, train = clear_of(problem.domain.solids, problem.data), problem.scales, problem.settings.train
     names = list(data.fields)
     frequency = data.measured.ravel()
     if interest:

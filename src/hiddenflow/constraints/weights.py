@@ -35,6 +35,10 @@ ONLY_CLUE = ScalarWeights(1e-4, 300.0)
 def tolerance(problem: Problem, name: str, frames: dict[str, Frames]) -> float:
     if _is_fixed(problem):
         return 1 / (problem.settings.train.data_weight or 1)
+    if name in STRESSES:  # as much flux of momentum as the velocity's own tolerance stands for
+        return (
+            FLOW_TOLERANCE * (2 * problem.scales.velocity * problem.scales.unit["u"] / problem.scales.unit[name]) ** 2
+        )
     return FLOW_TOLERANCE if name in _OF_FLOW else _of_scalar(problem, name, frames).tolerance
 
 

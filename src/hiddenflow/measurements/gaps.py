@@ -28,7 +28,7 @@ def without_sentinels(name: str, values: np.ndarray) -> np.ndarray:
 
 def _is_marker(value: float) -> bool:
     size = abs(value)
-    return bool(size >= _HUGE or size in _LIMITS_OF_INTEGERS or _NINES.fullmatch(f"{size:.7g}"))
+    return bool(_HUGE <= size < np.inf or size in _LIMITS_OF_INTEGERS or _NINES.fullmatch(f"{size:.7g}"))
 
 
 def _stands_apart(value: float, values: np.ndarray, suspects: list[float]) -> bool:

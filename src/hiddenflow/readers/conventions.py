@@ -35,10 +35,10 @@ def unpacked(array: Any, attributes: Mapping[str, Any]) -> Any:
     return Stack(array.shape, read)
 
 
-def with_remaining_gaps(array: Any, variable: Any) -> Any:
+def with_remaining_gaps(array: Any, variable: Any, is_netcdf: bool) -> Any:
     """xarray unpacks a variable and masks the fill value that it names, but not the default one or the valid range."""
     about, stored = variable.attrs | variable.encoding, np.dtype(variable.encoding.get("dtype", variable.dtype))
-    is_default_filled = "source" in about and not np.isfinite(about.get("_FillValue", np.nan)).any()
+    is_default_filled = (is_netcdf or "source" in about) and not np.isfinite(about.get("_FillValue", np.nan)).any()
     fill = _DEFAULT_FILLS.get(stored.str[1:]) if is_default_filled else None
     if not array.shape or variable.dtype.kind not in "fiu" or not (fill or {"valid_range", *_RANGE} & set(about)):
         return array

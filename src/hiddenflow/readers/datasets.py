@@ -12,6 +12,7 @@ from hiddenflow.readers.contents import Contents, components, stacked
 from hiddenflow.readers.conventions import with_remaining_gaps
 from hiddenflow.readers.spellings import meaning
 
+_RANKS = {axis: rank for rank, axis in enumerate(GRID_ORDER, start=1)} | {"frame": 1}
 _PIVVIEW_UNUSABLE = 2 | 4 | 8 | 32  # masked, no result, disabled, interpolated
 
 
@@ -31,11 +32,11 @@ def from_dataset(dataset: Any, format: str, roles: Mapping[str, str]) -> Content
     """`roles` gives the meaning of the labels that the user has mapped."""
     units = {str(name): str(v.attrs["units"]) for name, v in dataset.variables.items() if "units" in v.attrs}
     role_of = {name: roles.get(name) or meaning(name, units.get(name)) for name in map(str, (*dataset, *dataset.dims))}
-    ranks = {name: 1 + GRID_ORDER.index(role) for name, role in role_of.items() if role in GRID_ORDER}
+    ranks = {name: _RANKS[role] for name, role in role_of.items() if role in _RANKS}
     for name, variable in dataset.variables.items():
         role = roles.get(name) or meaning(str(name), units.get(name))
-        if variable.ndim == 1 and role in GRID_ORDER:
-            ranks[variable.dims[0]] = 1 + GRID_ORDER.index(role)
+        if variable.ndim == 1 and role in _RANKS:
+            ranks[variable.dims[0]] = _RANKS[role]
     arrays, dimensions, y_axis = {}, {}, None
     for name, variable in dataset.variables.items():
         unranked = [dim for dim in variable.dims if dim not in ranks]
@@ -45,7 +46,7 @@ def from_dataset(dataset: Any, format: str, roles: Mapping[str, str]) -> Content
             units |= dict.fromkeys(parts, units[name]) if name in units else {}
         for label, part in parts.items():
             order = sorted(range(part.ndim), key=lambda i, part=part: ranks.get(part.dims[i], 1.5))  # type: ignore[misc]
-            arrays[label] = with_remaining_gaps(stacked(part, order), variable)
+            arrays[label] = with_remaining_gaps(stacked(part, order), variable, format == "NetCDF")
             dimensions[label] = tuple(str(part.dims[i]) for i in order)
         if (roles.get(name) or meaning(str(name))) == "y" and variable.attrs.get("positive") in ("up", "down"):
             y_axis = variable.attrs["positive"]

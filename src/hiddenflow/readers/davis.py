@@ -38,7 +38,9 @@ def _library() -> Iterator[Any]:
     try:
         import lvpyio
     except ImportError as error:
-        raise HiddenflowError("DaVis files need LaVision's reader: pip install lvpyio") from error
+        raise HiddenflowError(
+            "DaVis files need LaVision's reader: `pip install lvpyio`, or `./hiddenflow.sh davis`"
+        ) from error
     try:
         yield lvpyio
     except RuntimeError as error:
