@@ -21,7 +21,8 @@ def measure(name, folder, overrides):
     if isinstance(data, dict):
         np.savez(folder.with_suffix(".npz"), **data)
         data = folder.with_suffix(".npz")
-    settings = [f"data.path={data}", f"run.dir={folder}", f"train.max_seconds={case.seconds}", "train.progress=false"]
+    source = str(data) if data.suffix == ".yaml" else f"data.path={data}"
+    settings = [source, f"run.dir={folder}", f"train.max_seconds={case.seconds}", "train.progress=false"]
     command = [sys.executable, "-m", "hiddenflow", "fit", *case.overrides, *settings, *overrides]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     run = hiddenflow.load(folder)

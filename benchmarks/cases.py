@@ -73,6 +73,7 @@ def simulated(**options):
 CASES = {
     "plume2d": Case(AIR, 600, files("plume2d", "temperature.npz")),
     "plume2d_noisy": Case(AIR, 600, files("plume2d", "temperature_noisy.npz")),
+    "plume2d_combined": Case(AIR, 300, files("plume2d", "combined.yaml")),
     "plume2d_coarse": Case(AIR, 600, plume_changed(coarse)),
     "plume2d_from_velocity": Case(AIR, 600, plume_changed(sparse_velocity, "truth.npz")),
     "plume3d": Case(AIR, 1200, files("plume3d", "temperature.npz")),

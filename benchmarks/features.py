@@ -39,7 +39,7 @@ def time_at_size(folder, nodes):
 
     quiet = ("train.max_steps=5", "train.progress=false", "export.enabled=false", "train.device=cpu")
     run = hiddenflow.fit(archive, "case=piv", "fluid=water", *quiet, run={"dir": folder / f"run{nodes}"})
-    points, network = torch.rand(t.size, 3), run.timeline.windows[0].network
+    points, network = torch.rand(t.size, 3), run.field.windows[0].field
 
     @torch.no_grad()
     def values():

@@ -12,18 +12,17 @@ from accuracy import measure
 from cases import CASES
 
 from hiddenflow.configure import configure
+from hiddenflow.fitting.acceleration import tensor_cores
+from hiddenflow.fitting.compilation import compile_now
 from hiddenflow.problem import pose
-from hiddenflow.training.acceleration import tensor_cores
-from hiddenflow.training.compilation import compile_now
-from hiddenflow.training.solver import Solver
 
 
 def loss_and_gradient(objective, rows):
-    device = objective.network.layers[0].device
-    for constraint, batch in zip(objective.constraints, rows, strict=True):
-        constraint.draw = lambda batch=batch: batch.to(device, constraint.rows.dtype)  # noqa: B023
+    device = objective.field.layers[0].device
+    for term, batch in zip(objective.terms, rows, strict=True):
+        term.draw = lambda batch=batch: batch.to(device, term.rows.dtype)  # noqa: B023
     losses = objective()
-    gradients = torch.autograd.grad(losses.sum(), list(objective.network.parameters()))
+    gradients = torch.autograd.grad(losses.sum(), list(objective.field.parameters()))
     return [part.detach().double().cpu() for part in (losses, torch.cat([g.flatten() for g in gradients]))]
 
 
@@ -31,14 +30,15 @@ def check_agreement(name):
     """The compiled CUDA loss and gradient against the CPU's in double precision, after 200 captured steps."""
     data, _ = CASES[name].inputs()
     overrides = [*CASES[name].overrides, "train.device=cuda", "train.max_steps=200"]
-    solver = Solver(pose(configure(overrides), data))
+    problem = pose(configure(overrides), data)
+    solver = problem.recipe.solver(problem.experiment)
     for _ in solver.train():
         pass
     assert solver.stepper.graph is not None
     torch.cuda.set_sync_debug_mode("error")
     solver.stepper.step()
     torch.cuda.set_sync_debug_mode("default")
-    objective, rows = solver.objective, [constraint.draw() for constraint in solver.objective.constraints]
+    objective, rows = solver.objective, [term.draw() for term in solver.objective.terms]
     expected = loss_and_gradient(copy.deepcopy(objective).to("cpu", torch.float64), rows)
     with tensor_cores(objective):
         compile_now(objective)

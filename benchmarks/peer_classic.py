@@ -17,7 +17,7 @@ def train_in_classic(task, clock, error):
     """Hand the task over in a folder, and score the weights that come back."""
     from peer_torch import BATCH, recipe
 
-    from hiddenflow.model.network import FieldNetwork
+    from hiddenflow.fields.network import FieldNetwork
 
     sizes, activation, weight = recipe(task)
     coefficients = {"nu": task.nu, "rho": 1}
@@ -33,7 +33,9 @@ def train_in_classic(task, clock, error):
         command = [os.environ["MODULUS_SYM_PYTHON"], Path(__file__).resolve()]
         subprocess.run(command, cwd=folder, check=True, stdout=subprocess.DEVNULL)
         for path in sorted(folder.glob("at_*.npz")):
-            network = FieldNetwork(sizes[0], sizes[-1], frequency=1.0, **shape).holding(list(np.load(path).values()))
+            network = FieldNetwork(sizes[0], sizes[-1], frequency=1.0, **shape).holding(
+                {"weights": list(np.load(path).values())}
+            )
             clock.curve.append((float(path.stem[3:]), error(lambda x, network=network: network.evaluate(x)[0])))
 
 

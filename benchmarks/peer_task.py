@@ -11,7 +11,7 @@ class Task:
     """Coordinates are ([t,] x, y[, z]). Velocities are in units of U, pressure of rho U^2, temperature of dT."""
 
     def __init__(self, problem):
-        data, scales, values = problem.data, problem.scales, problem.coefficients
+        data, scales, values = problem.experiment.lead.data, problem.experiment.physics.scales, problem.coefficients
         self.axes, self.fields, self.scales = data.axes, problem.system.fields, scales
         self.dim = len(data.space)
         units = dict.fromkeys("uvw", scales.velocity) | {"p": values["rho"] * scales.velocity**2}

@@ -42,11 +42,12 @@ def enter(name, entrant, seconds):
         return case.velocity_error(hiddenflow.score(run, truth, case.ambient))
 
     if entrant == "hiddenflow":
-        from hiddenflow.run.assembly import finish
-        from hiddenflow.training.campaign import Campaign
-        from hiddenflow.training.schedule import Budget
+        from hiddenflow.fitting.campaign import Campaign
+        from hiddenflow.fitting.schedule import Budget
+        from hiddenflow.results.assembly import finish
 
-        clock, campaign = Clock(seconds), Campaign(problem, [(0, len(problem.record.times))], Budget(seconds))
+        clock, spans = Clock(seconds), [(0, len(problem.experiment.times))]
+        campaign = Campaign(problem.experiment, problem.recipe, spans, Budget(seconds))
         campaign.run()
         clock.tick(lambda: error(finish(campaign, Path())))
         return clock.curve

@@ -13,12 +13,12 @@ import torch
 from peer_task import Task
 
 from hiddenflow.configure import configure
-from hiddenflow.model.channels import Channels
-from hiddenflow.model.network import FieldNetwork
-from hiddenflow.model.residuals import Residuals
+from hiddenflow.fields.channels import Channels
+from hiddenflow.fields.network import FieldNetwork
+from hiddenflow.fitting.acceleration import cpu_kernels, keep_freed_memory
+from hiddenflow.fitting.compilation import compiled_kernels
+from hiddenflow.fitting.residuals import Residuals, magnitudes
 from hiddenflow.problem import pose
-from hiddenflow.training.acceleration import cpu_kernels, keep_freed_memory
-from hiddenflow.training.compilation import compiled_kernels
 
 
 def espresso_problem():
@@ -28,7 +28,7 @@ def espresso_problem():
     problem = pose(
         configure(["case=espresso_paper", "scales.temperature=45.05"]), dict.fromkeys("tzyx", axis) | {"T": temperature}
     )
-    problem.scales.offset["T"] = problem.coefficients["ambient"]
+    problem.experiment.physics.scales.offset["T"] = problem.coefficients["ambient"]
     return problem
 
 
@@ -41,10 +41,12 @@ def entrants(points):
     for ours, theirs in zip(network.layers, plain[::2], strict=True):
         ours.data = torch.cat([theirs.weight, theirs.bias[:, None]], dim=1).detach()
     network.kernels = compiled_kernels() if points.is_cuda else cpu_kernels()
-    residuals = Residuals(problem.system, problem.scales, problem.coefficients, channels).to(device, torch.float32)
+    physics = (problem.system, problem.experiment.physics.scales, problem.coefficients)
+    residuals = Residuals(*physics, channels).to(device, torch.float32)
+    sizes = torch.tensor(magnitudes(*physics), device=device)
 
     def head(jets):
-        return (residuals(points, jets) / residuals.magnitudes[:, None]).square().mean(1).sum()
+        return (residuals(points, jets) / sizes[:, None]).square().mean(1).sum()
 
     head = torch.compile(head) if points.is_cuda else head
     informer, in_deepxde = peer_torch.informer_loss(task, plain, device), peer_torch.deepxde_residuals(task)

@@ -26,6 +26,13 @@ data:
   laminar: false
   planar: null
   approximate_pressure: false
+  position: {}
+  time_offset: 0
+  kind: null
+  window: null
+  blur: null
+  offset: null
+  noise: null
 
 prepare:
   crop: {t: null, x: null, y: null, z: null}
@@ -35,11 +42,17 @@ prepare:
   polygons: []
   reject_outliers: true
 
+instruments: {}
+
 geometry:
   region: data
   bounds: {x: null, y: null, z: null}
   walls: []
   solids: []
+  axisymmetric: false
+  axis: 0
+
+boundaries: {}
 
 scales:
   length: null

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from hiddenflow.geometry.shapes import Mask
+from hiddenflow.geometry.shapes import Box, Mask
 
-_NEIGHBOURS = 12
-_VOXELS = 2**16
-_MAX_POSITIONS = 200_000
+_NEIGHBOURS = 12  # more bridge wider gaps between scattered points, and blur a body's outline
+_VOXELS = 2**16  # of a region that has no grid of its own
+_MAX_POSITIONS = 200_000  # several for each voxel
 
 
 def cover_grid(axes: list[np.ndarray], measured: np.ndarray) -> Mask:
@@ -19,6 +19,19 @@ def cover_grid(axes: list[np.ndarray], measured: np.ndarray) -> Mask:
     if measured.sum() > 0.85 * closed.sum() and ndimage.minimum_filter(measured, 3).any():
         return Mask(np.concatenate(axes), closed)
     return cover_points(np.stack([axis[i] for axis, i in zip(axes, np.nonzero(measured), strict=True)], axis=1))
+
+
+def cover_all(regions: list[Mask], box: Box) -> Mask:
+    """What any of the regions covers within `box`. Views that nearly meet are joined."""
+    from scipy import ndimage
+
+    dim = len(box.lower)
+    axes = list(np.linspace(box.lower, box.upper, round(_VOXELS ** (1 / dim))).T)
+    nodes = np.stack(np.meshgrid(*axes, indexing="ij"), axis=-1).reshape(-1, dim)
+    inside = np.logical_or.reduce([region.contains(nodes) & region.bounds(dim).contains(nodes) for region in regions])
+    reach = 1 + 2 * max(1, len(axes[0]) // 50)
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(inside.reshape(*map(len, axes)), reach), reach)
+    return Mask(np.concatenate(axes), closed)
 
 
 def cover_points(positions: np.ndarray) -> Mask:

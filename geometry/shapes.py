@@ -18,6 +18,10 @@ class Shape(ABC):
     def bounds(self, dim: int) -> "Box":
         """A box around the shape."""
 
+    def grain(self, dim: int) -> float:
+        """The distance over which its surface is rough; 0 if it is smooth."""
+        return 0.0
+
 
 @dataclass
 class Box(Shape):
@@ -78,6 +82,9 @@ class Mask(Shape):
 
     def bounds(self, dim: int) -> Box:
         return Box(np.array([axis[0] for axis in self.axes]), np.array([axis[-1] for axis in self.axes]))
+
+    def grain(self, dim: int) -> float:
+        return 3 * max(float(np.diff(axis).max(initial=0)) for axis in self.axes)
 
 
 @dataclass

@@ -20,8 +20,19 @@ def in_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def fit():
-    return lambda data, *overrides, **settings: hiddenflow.fit(data, *QUIET, *overrides, **settings)
+def fit(request, monkeypatch):
+    """A quiet fit. One that is long enough to show it must have lowered its loss."""
+
+    if request.module.__name__ not in ("test_ownership", "test_faults"):  # the picture takes longer than most fits here
+        monkeypatch.setattr("hiddenflow.launching.draw_overview", lambda run, path: path.touch())
+
+    def checked(data, *overrides, **settings):
+        run = hiddenflow.fit(data, *QUIET, *overrides, **settings)
+        losses = [sum(v for k, v in entry.items() if k.startswith("loss/")) for entry in run.metrics["history"]]
+        assert len(losses) < 3 or run.metrics["windows"] > 1 or losses[-1] < losses[0]
+        return run
+
+    return checked
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """Exact solutions, as SymPy expressions and as sampled measurements."""
 
+import itertools
+
 import numpy as np
 import sympy
 from sympy import cos, exp, pi, sin, sqrt
@@ -49,3 +51,46 @@ def sample(solution, names, **axes):
 def vortices(names="uv", frames=6, nodes=14):
     axes = {"t": np.linspace(0, 1, frames), "y": np.linspace(0.2, 2.8, nodes), "x": np.linspace(0, 3, nodes + 2)}
     return sample(TAYLOR_GREEN, names, **axes)
+
+
+# Round flows: x is the radius, y the axis and w the swirl. All have rho = 2.
+POISEUILLE = {"u": sympy.Integer(0), "v": 1 - x**2, "p": -4 * 2 * NU * y}
+
+_k, _core = 1 / (4 * NU), 1 - exp(-(x**2) / (4 * NU))
+BURGERS = {
+    **{"u": -x / 2, "v": y, "w": _core / x},
+    "p": -(x**2 / 4 + y**2) - _core**2 / x**2 + 2 * _k * (sympy.Ei(-_k * x**2) - sympy.Ei(-2 * _k * x**2)),
+}
+
+_column = 4 * sympy.besselj(0, x)
+ROUND_COLUMN = {
+    "u": sympy.Integer(0),
+    "v": 9.8 * BUOYANT_FLUID["beta"] * _column * (exp(-0.2 * t) - exp(-NU * t)) / (NU - 0.2),
+    "p": sympy.Integer(0),
+    "T": BUOYANT_FLUID["ambient"] + _column * exp(-0.2 * t),
+}
+
+
+def strained_blob(alpha):
+    """A warm blob that a round straining flow draws out along the axis. A force must cancel its buoyancy."""
+    across = (0.3 - 2 * alpha) * exp(-t) + 2 * alpha
+    along = (0.1 + alpha) * exp(2 * t) - alpha
+    shape = exp(-(x**2) / (2 * across) - (y - 0.8 * exp(t)) ** 2 / (2 * along)) / (across * sqrt(along))
+    return {"u": -x / 2, "v": y, "p": -(x**2 / 4 + y**2), "T": BUOYANT_FLUID["ambient"] + 0.5 * shape}
+
+
+def lamb_oseen(radius):
+    """A steady vortex at the origin, as with no viscosity. With rho = 1, its least pressure is -ln 2 / radius**2."""
+    square = x**2 + y**2 + 1e-12
+    spin = (1 - exp(-square / radius**2)) / square
+    return {"u": -y * spin, "v": x * spin}
+
+
+def window_means(solution, names, width, **axes):
+    """`sample`, with each value the mean over a square in x and y."""
+    nodes, weights = np.polynomial.legendre.leggauss(6)
+    means = dict.fromkeys(names, 0.0)
+    for (a, one), (b, other) in itertools.product(zip(nodes, weights, strict=True), repeat=2):
+        moved = sample(solution, names, **axes | {"x": axes["x"] + a * width / 2, "y": axes["y"] + b * width / 2})
+        means = {name: means[name] + one * other / 4 * moved[name] for name in names}
+    return axes | means

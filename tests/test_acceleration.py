@@ -14,19 +14,20 @@ from flows import QUIET, VISCOUS, vortices
 
 from hiddenflow import HiddenflowError
 from hiddenflow.configure import configure
-from hiddenflow.model import cpu_kernels as fused
+from hiddenflow.fields import cpu_kernels as fused
+from hiddenflow.fitting import acceleration, compilation
+from hiddenflow.fitting.devices import choose_device
+from hiddenflow.fitting.schedule import Budget
+from hiddenflow.fitting.solver import Solver
+from hiddenflow.fitting.team import Team
 from hiddenflow.problem import pose
-from hiddenflow.training import acceleration, compilation
-from hiddenflow.training.devices import choose_device
-from hiddenflow.training.schedule import Budget
-from hiddenflow.training.solver import Solver
-from hiddenflow.training.team import Team
 
 PIV = ("case=piv", *VISCOUS, "train.batch=64", "model.width=16", "model.layers=2")
 
 
 def solver_of(*overrides, steps=5):
-    return Solver(pose(configure([*PIV, *QUIET, *overrides]), vortices()), Budget(steps=steps))
+    problem = pose(configure([*PIV, *QUIET, *overrides]), vortices())
+    return problem.recipe.solver(problem.experiment, Budget(steps=steps))
 
 
 def test_a_first_fit_is_fused_with_no_toolchain_and_keeps_the_thread_count(tmp_path):
@@ -63,12 +64,13 @@ def train_beside_a_build(monkeypatch):
 
 
 @pytest.mark.skipif(not shutil.which("g++"), reason="PyTorch needs a C++ compiler to stand in for Triton")
+@pytest.mark.slow
 def test_steps_go_on_while_another_process_compiles_and_its_kernels_are_then_loaded(monkeypatch):
     from torch._dynamo.utils import counters
 
     counters.clear()
     solver = train_beside_a_build(monkeypatch)
-    assert solver.compiled and solver.stepper.steps > 500 and solver.misfits()["misfit_seen/u"] < 0.02
+    assert solver.compiled and solver.stepper.steps > 500 and solver.effort().misfits["u"].seen < 0.02
     assert counters["inductor"]["fxgraph_cache_hit"] and not counters["inductor"]["fxgraph_cache_miss"]
 
 
@@ -135,16 +137,16 @@ def test_adam_from_a_gpu_goes_on_on_a_cpu():
     for solver, saved in ((first, first.state()), (second, state)):
         solver.restore(saved)
         solver.stepper.advance(1e-3)
-    np.testing.assert_array_equal(first.network.weights()[1], second.network.weights()[1])
+    np.testing.assert_array_equal(first.field.state()["weights"][1], second.field.state()["weights"][1])
 
 
 def test_a_finished_windows_pools_are_freed_at_once(fit, monkeypatch):
     start, objectives, alive = Solver.__init__, [], []
 
-    def noting(solver, *arguments):
+    def noting(solver, *arguments, **options):
         alive.append(sum(reference() is not None for reference in objectives))
-        start(solver, *arguments)
-        objectives.append(weakref.ref(solver.objective.interior))
+        start(solver, *arguments, **options)
+        objectives.append(weakref.ref(solver.objective.terms[-1]))
 
     fit(vortices(), *PIV, "train.max_steps=2")  # imports leave cycles of their own
     monkeypatch.setattr(Solver, "__init__", noting)

@@ -6,22 +6,23 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import sympy
-from flows import BELTRAMI, BUOYANT_FLUID, NU, TAYLOR_GREEN, buoyant_layers, t, x, y, z
+from flows import BELTRAMI, BUOYANT_FLUID, BURGERS, NU, TAYLOR_GREEN, buoyant_layers, t, x, y, z
 
 import hiddenflow
 from hiddenflow import HiddenflowError
 from hiddenflow.cli import main
 from hiddenflow.geometry import Box, Cylinder, Domain, Mask
+from hiddenflow.physics.coordinates import CARTESIAN, Axisymmetric
+from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
-from hiddenflow.run.gauge import Gauge
-from hiddenflow.scales import Scales
+from hiddenflow.results.gauge import Gauge
 
 UNIT = 1.7
 
 
 @dataclass
 class Exact:
-    """A timeline of SymPy expressions, for a network whose every unit is UNIT."""
+    """A field of SymPy expressions, for a network whose every unit is UNIT."""
 
     solution: dict
     axes: list
@@ -37,16 +38,21 @@ class Exact:
 
 @pytest.fixture
 def exact(vortex_run):
-    def make(solution, lower=0.0, upper=3.0, times=None, solids=()):
-        axes = [t, x, y, z][: 4 if "w" in solution else 3]
+    def make(solution, lower=0.0, upper=3.0, times=None, solids=(), coordinates=CARTESIAN):
+        axes = [t, x, y, z][: 4 if "w" in solution and not coordinates.is_round else 3]
         names, dim = [*map(str, axes), *solution], len(axes) - 1
-        box = Box(np.full(dim, lower), np.full(dim, upper))
+        box = Box(np.full(dim, lower, float), np.full(dim, upper, float))
+        physics = replace(
+            vortex_run.physics,
+            system=System(list(map(str, axes)), list(solution), {}, coordinates),
+            scales=Scales(1, 1, dict.fromkeys(names, 0), dict.fromkeys(names, UNIT)),
+            domain=Domain(box, box, list(solids), coordinates.is_round),
+            fluid=BUOYANT_FLUID | {"heat_capacity": 5.0},
+        )
         return replace(
             vortex_run,
-            **{"system": System(list(map(str, axes)), list(solution), {}), "timeline": Exact(solution, axes)},
-            **{"scales": Scales(1, 1, dict.fromkeys(names, 0), dict.fromkeys(names, UNIT))},
-            **{"domain": Domain(box, box, list(solids)), "gauge": Gauge(0, [0] * dim, [], [0], [])},
-            **{"informed": Mask(np.zeros(1), np.ones(1, bool)), "fluid": BUOYANT_FLUID | {"heat_capacity": 5.0}},
+            **{"physics": physics, "field": Exact(solution, axes), "gauge": Gauge(0, [0] * dim, [], [0], [])},
+            informed=Mask(np.zeros(1), np.ones(1, bool)),
             times=np.linspace(0, 1, 5) if times is None else times,
         )
 
@@ -116,3 +122,23 @@ def test_the_command_prints_json(vortex_run, capsys):
     assert len(json.loads(capsys.readouterr().out)["force_x"]) == 6
     with pytest.raises(HiddenflowError, match="cannot give heat_flux"):
         vortex_run.predict(["heat_flux"], t=0, x=1, y=1)
+
+
+def test_quantities_of_a_round_flow_are_those_of_the_volume(exact):
+    radius = sympy.sqrt(x**2 + z**2)
+    u, v, w = (BURGERS[name].subs(x, radius) for name in "uvw")
+    volume = exact({"u": (u * x - w * z) / radius, "v": v, "w": (u * z + w * x) / radius})
+    plane = exact({name: BURGERS[name] for name in "uvw"}, coordinates=Axisymmetric(swirl=True))
+    where = dict(zip("txy", 0.1 + np.random.default_rng(0).random((3, 9)), strict=True))
+    found = plane.predict(["all"], **where)
+    for name, values in volume.predict(["all"], **where, z=0).items():
+        np.testing.assert_allclose(found[name], values, atol=1e-10, err_msg=name)
+
+
+def test_a_sphere_in_creeping_flow_has_stokes_drag(exact):
+    speed, r = 1e-5, sympy.sqrt(x**2 + (y - 1.5) ** 2)
+    stream = speed * x**2 / 2 * (1 - 1.5 * 0.3 / r + 0.5 * 0.3**3 / r**3)
+    solution = {"u": -stream.diff(y) / x, "v": stream.diff(x) / x, "p": -1.5 * 2 * NU * speed * 0.3 * (y - 1.5) / r**3}
+    sphere = Cylinder(np.array([0, 1.5]), 0.3, np.array([0, 0, 1.0]))
+    force = hiddenflow.body_force(exact(solution, solids=[sphere], coordinates=Axisymmetric()), times=[0])
+    assert "force_x" not in force and force["force_y"] == pytest.approx(6 * np.pi * 2 * NU * 0.3 * speed, rel=0.002)

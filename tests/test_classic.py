@@ -10,11 +10,11 @@ import pytest
 import torch
 
 from hiddenflow.configure import configure
-from hiddenflow.model.channels import Channels
-from hiddenflow.model.network import FieldNetwork
-from hiddenflow.model.residuals import Residuals
+from hiddenflow.fields.channels import Channels
+from hiddenflow.fields.network import FieldNetwork
+from hiddenflow.fitting.residuals import Residuals
+from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
-from hiddenflow.scales import Scales
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "modulus_sym"
 CLASSIC = os.environ.get("MODULUS_SYM_PYTHON")
@@ -24,7 +24,7 @@ def assert_same_residuals(path):
     saved = json.loads(path.read_text())
     system = System.from_classes(configure(["case=bos"]).equations, 2, time=True)
     names, channels = [*system.axes, *system.fields], Channels.for_system(system)
-    network = FieldNetwork(3, 4, 2, 6, "tanh", 1.0).holding(list(map(np.array, saved["weights"])))
+    network = FieldNetwork(3, 4, 2, 6, "tanh", 1.0).holding({"weights": list(map(np.array, saved["weights"]))})
     scales = Scales(1, 1, dict.fromkeys(names, 0.0), dict.fromkeys(names, 1.0))
     points = torch.tensor(saved["points"])
     found = Residuals(system, scales, saved["coefficients"], channels)(points, network.infer(points, channels))

@@ -127,6 +127,7 @@ def test_the_demo_prints_its_error_and_what_to_look_at(capsys):
     assert hiddenflow.load("outputs/demo").observed == ["T"]
 
 
+@pytest.mark.slow
 def test_the_tour_runs(monkeypatch, capsys):
     monkeypatch.setattr(sys, "argv", ["tour.py", "train.max_steps=40", "train.device=cpu"])
     runpy.run_path(Path(__file__).parents[1] / "examples" / "tour.py")
@@ -134,3 +135,11 @@ def test_the_tour_runs(monkeypatch, capsys):
     assert (
         sum("±" in line for line in lines) == 5 and Path(series).exists() and "standard dev" in Path(page).read_text()
     )
+
+
+def test_imports_run_down_the_layers():
+    layers = ["output", "results", "fitting", "fields", "instruments", "physics", "data", "base"]
+    for rank, layer in enumerate(layers):
+        for path in (Path(hiddenflow.__file__).parent / layer).rglob("*.py"):
+            imported = set(re.findall(r"(?:from|import) hiddenflow\.?(\w*)", path.read_text("utf-8")))
+            assert imported <= {*layers[rank:], "equations", "geometry"}, path

@@ -11,7 +11,7 @@ from vendors import Frame, assert_holds, rows
 
 from hiddenflow import HiddenflowError, read
 from hiddenflow.configure import configure
-from hiddenflow.measurements.units import parse_unit
+from hiddenflow.data.units import parse_unit
 
 FRAME = Frame.random()
 X, Y, U, V, _ = FRAME.columns(1, gap=np.nan)

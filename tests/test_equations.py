@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -11,12 +12,12 @@ from flows import BELTRAMI, BUOYANT_FLUID, KOVASZNAY, NU, TAYLOR_GREEN, buoyant_
 
 from hiddenflow.configure import configure
 from hiddenflow.equations import expressions
-from hiddenflow.model.channels import Channels
-from hiddenflow.model.formulas import Formula
-from hiddenflow.model.residuals import Residuals
+from hiddenflow.fields.channels import Channels
+from hiddenflow.fitting.formulas import Formula
+from hiddenflow.fitting.residuals import Residuals
+from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import from_tree, to_tree
-from hiddenflow.scales import Scales
 
 
 def system_of(case, dim, time=True):
@@ -76,9 +77,8 @@ def test_unequal_second_derivatives_get_their_own_channels():
 
 def test_transport_is_recognised_only_in_its_plain_form():
     system = system_of("bos", 2)
-    assert system.transported() == {"T": ("heat", sympy.Symbol("alpha"))}
-    system.equations["heat"] += sympy.Symbol("T")
-    assert system.transported() == {}
+    assert system.transported == {"T": ("heat", sympy.Symbol("alpha"))}
+    assert replace(system, equations={"heat": system.equations["heat"] + sympy.Symbol("T")}).transported == {}
 
 
 def test_equations_survive_being_saved():

@@ -19,8 +19,8 @@ from flows import QUIET, VISCOUS, vortices
 
 import hiddenflow
 from hiddenflow import HiddenflowError
-from hiddenflow.run.folders import claimed, is_unfinished
-from hiddenflow.training.stepper import Stepper
+from hiddenflow.fitting.stepper import Stepper
+from hiddenflow.results.folders import claimed, is_unfinished
 
 SMALL = ("case=piv", *VISCOUS, *QUIET, "data.path=flow.npz", "train.batch=64", "model.width=16", "model.layers=2")
 OFTEN = "train.checkpoint_seconds=0.001"
@@ -49,6 +49,7 @@ def fit_or_resume(cwd, folder, *overrides):
         small_fit(*overrides, f"run.dir={folder}")
 
 
+@pytest.mark.slow
 def test_a_fit_killed_twenty_times_ends_with_the_same_weights():
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload(

@@ -10,7 +10,6 @@ from hypothesis import strategies as st
 from hiddenflow.configure import configure
 from hiddenflow.geometry import Box, Cylinder, Domain, Mesh, cover_grid, cover_points
 from hiddenflow.problem import pose
-from hiddenflow.training.solver import Solver
 
 CUBE = Box(-2 * np.ones(3), 2 * np.ones(3))
 
@@ -65,10 +64,10 @@ def test_no_residual_or_measurement_is_taken_in_a_solid(solid):
     data = vortices(nodes=30)
     data = {axis: data[axis] for axis in "tyx"} | {"T": 293 + data["u"]}
     problem = pose(configure(["case=bos", "fluid=air", f"geometry.solids=[{solid}]", "train.max_steps=1"]), data)
-    constraints = Solver(problem).objective.constraints
-    assert len(constraints) == 3
-    for constraint in constraints:
-        positions = problem.scales.to_user(["x", "y"], constraint.rows[:, 1:3].cpu().numpy())
+    terms = problem.recipe.solver(problem.experiment).objective.terms
+    assert len(terms) == 3
+    for term in terms:
+        positions = problem.experiment.physics.scales.to_user(["x", "y"], term.rows[:, 1:3].cpu().numpy())
         assert 0.499 < np.abs(positions - 1.5).max(axis=1).min() < 0.6
 
 

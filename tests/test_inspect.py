@@ -8,9 +8,9 @@ import pytest
 from flows import QUIET, vortices
 from vendors import FORMATS, Frame
 
+from hiddenflow.base.shells import command_line
 from hiddenflow.cli import main
 from hiddenflow.inspection import as_text, inspect
-from hiddenflow.shells import command_line
 
 FLOW = vortices(nodes=24)
 AXES = {axis: FLOW[axis] for axis in "tyx"}

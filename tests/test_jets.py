@@ -8,13 +8,13 @@ from hypothesis import strategies as st
 from physicsnemo.sym import PhysicsInformer
 
 from hiddenflow.equations.pdes import Boussinesq, HeatTransport
-from hiddenflow.model.activations import ACTIVATIONS
-from hiddenflow.model.channels import Channels
-from hiddenflow.model.network import FieldNetwork
-from hiddenflow.model.residuals import Residuals
+from hiddenflow.fields.activations import ACTIVATIONS
+from hiddenflow.fields.channels import Channels
+from hiddenflow.fields.network import FieldNetwork
+from hiddenflow.fitting.acceleration import cpu_kernels
+from hiddenflow.fitting.residuals import Residuals
+from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
-from hiddenflow.scales import Scales
-from hiddenflow.training.acceleration import cpu_kernels
 
 
 def random_network(inputs, outputs, activation, layers=3, width=16):

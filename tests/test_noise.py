@@ -4,9 +4,10 @@ import numpy as np
 import pytest
 from scipy import ndimage
 
-from hiddenflow.measurements import read
-from hiddenflow.measurements.holdout import hold_out
-from hiddenflow.measurements.noise import denoised_twins, noise_spectrum
+from hiddenflow.data import read
+from hiddenflow.instruments.denoising import denoised_twins
+from hiddenflow.instruments.noise import noise_spectrum
+from hiddenflow.instruments.samples import hold_out
 
 
 def noise_like(frames, correlation, rng):
@@ -33,7 +34,7 @@ def test_twins_are_quieter_and_their_errors_are_independent(correlation):
 
 def test_samples_are_held_out_in_blocks_and_whole_frames(plume):
     data = read(plume, ["T"])
-    held = hold_out(data, np.arange(plume["T"].size), np.random.default_rng(0))[0].reshape(data.shape)
+    held = hold_out(data, np.arange(plume["T"].size), False, np.random.default_rng(0))[0].reshape(data.shape)
     assert held.all(axis=(1, 2)).sum() == 1
     assert 0.03 < held.mean() < 0.1
     assert (held[:, :, 1:] & held[:, :, :-1]).sum() > 0.6 * held.sum()

@@ -12,8 +12,8 @@ from flows import QUIET, VISCOUS, vortices
 import hiddenflow
 from hiddenflow import HiddenflowError
 from hiddenflow.cli import main
-from hiddenflow.run.fingerprint import _moments
-from hiddenflow.training.stepper import Stepper
+from hiddenflow.fitting.stepper import Stepper
+from hiddenflow.results.fingerprint import _moments
 
 TINY = ("case=piv", *VISCOUS, *QUIET, "train.batch=32", "model.width=8", "train.max_steps=2", "export.enabled=true")
 
@@ -128,7 +128,7 @@ def test_only_the_same_data_continues_a_fit():
 def test_a_run_with_the_fingerprint_of_version_0_2_is_continued():
     fit("export.enabled=false")
     data, metrics = hiddenflow.read("flow.npz"), Path("run/metrics.json")
-    earlier = _moments(hiddenflow.measurements.Record.holding(data), data)
+    earlier = _moments(hiddenflow.data.Record.holding(data), data)
     metrics.write_text(json.dumps(json.loads(metrics.read_text()) | {"fingerprint": earlier}))
     with pytest.raises(HiddenflowError, match="is not what"):
         hiddenflow.resume("run", "train.max_steps=2", data=vortices(frames=7))

@@ -10,17 +10,18 @@ from scipy.interpolate import make_interp_spline
 
 from hiddenflow import HiddenflowError, read
 from hiddenflow.configure import configure
-from hiddenflow.constraints.frames import _resampled
-from hiddenflow.fluids import air, water
-from hiddenflow.measurements.units import parse_unit
-from hiddenflow.preparation.outliers import reject_outliers
+from hiddenflow.data.preparation.outliers import reject_outliers
+from hiddenflow.data.preparation.temperature import hot_temperature
+from hiddenflow.data.units import parse_unit
+from hiddenflow.fields.splines import resampled
+from hiddenflow.physics.fluids import air, water
 from hiddenflow.problem import pose
 
 AIR = ("case=bos", "fluid=air")
 
 
 def posed(data, *overrides):
-    return pose(configure(overrides), data)
+    return pose(configure(overrides), data).experiment
 
 
 @pytest.mark.parametrize(
@@ -54,7 +55,7 @@ def test_what_the_equations_need_is_asked_for_by_name(plume):
     data = {"t [s]": plume["t"], "y_mm": 1e3 * plume["y"], "x_mm": 1e3 * plume["x"], "Temp": plume["T"] - 273.15}
     with pytest.raises(HiddenflowError, match=r"data\.units\.temperature; data\.y_axis"):
         posed(data, *AIR)
-    upside_down = posed(data | {"y_mm": -data["y_mm"]}, *AIR, "data.units.temperature=C", "data.y_axis=down").data
+    upside_down = posed(data | {"y_mm": -data["y_mm"]}, *AIR, "data.units.temperature=C", "data.y_axis=down").lead.data
     np.testing.assert_allclose(upside_down.fields["T"], plume["T"], atol=1e-4)
     np.testing.assert_allclose(upside_down.coords["y"], plume["y"])
     with pytest.raises(HiddenflowError, match=r"gives y in mm, but data\.units\.length is cm"):
@@ -87,22 +88,22 @@ def test_a_jet_two_nodes_wide_is_not_spurious():
 def test_crops_strides_and_masks():
     flow = vortices(nodes=20, frames=9)
     cuts = ("prepare.crop.t=[0.25,1]", "prepare.crop.x=[1,3]", "prepare.every_frame=3", "prepare.every_node=2")
-    np.testing.assert_array_equal(posed(flow, "case=mlp", *cuts).data.fields["u"], flow["u"][2::3, ::2, 7::2])
+    np.testing.assert_array_equal(posed(flow, "case=mlp", *cuts).lead.data.fields["u"], flow["u"][2::3, ::2, 7::2])
     picture = np.zeros((40, 44), np.uint8)
     picture[:10, :22] = 255
     Image.fromarray(picture).save("mask.png")
     masks = ("prepare.mask=mask.png", "prepare.polygons=[[[2.05,0],[4,0],[4,1],[2.05,1]]]")
     expected = (flow["y"][:, None] < 1) & (flow["x"] > 2.05)
     expected[15:, :11] = True
-    np.testing.assert_array_equal(np.isnan(posed(flow, "case=mlp", *masks).data.fields["u"][4]), expected)
+    np.testing.assert_array_equal(np.isnan(posed(flow, "case=mlp", *masks).lead.data.fields["u"][4]), expected)
 
 
 def test_a_body_written_as_zeros_is_a_hole():
     flow = vortices(nodes=30)
     for name in "uv":
         flow[name][:, 10:18, 10:18] = 0
-    problem = posed({"x_px": flow.pop("x"), **flow}, "case=piv_continuity", "data.units.length=px")
-    assert problem.domain.contains(np.array([[1.3, 1.4], [2.5, 1.4]])).tolist() == [False, True]
+    experiment = posed({"x_px": flow.pop("x"), **flow}, "case=piv_continuity", "data.units.length=px")
+    assert experiment.physics.domain.contains(np.array([[1.3, 1.4], [2.5, 1.4]])).tolist() == [False, True]
 
 
 @pytest.mark.parametrize("name", ["n", "dn", "density", "opd"])
@@ -114,9 +115,9 @@ def test_bos_quantities_become_temperature(plume, name):
     data = {axis: plume[axis] for axis in "tyx"} | {name: values}
     with pytest.raises(HiddenflowError, match=r"data\.depth"):
         posed(data, *AIR)
-    problem = posed(data, *AIR, "data.depth=0.3")
-    np.testing.assert_allclose(problem.data.fields["T"], plume["T"], atol=1e-3)
-    assert problem.summary["hot_temperature"] == pytest.approx(plume["T"].max(axis=(1, 2)).mean())
+    experiment = posed(data, *AIR, "data.depth=0.3")
+    np.testing.assert_allclose(experiment.lead.data.fields["T"], plume["T"], atol=1e-3)
+    assert hot_temperature(experiment.lead.data) == pytest.approx(plume["T"].max(axis=(1, 2)).mean())
 
 
 def test_a_presets_ambient_is_checked_against_the_far_field():
@@ -126,8 +127,8 @@ def test_a_presets_ambient_is_checked_against_the_far_field():
     )
     with pytest.raises(HiddenflowError, match=r"fluid\.temperature=293\.3"):
         posed(flow | {"T": warm}, *AIR)
-    assert posed(flow | {"T": warm}, *AIR, "fluid.temperature=293.3").coefficients["ambient"] == 293.3
-    assert posed(flow | {"T": warm}, *AIR, "fluid.ambient=293.15").coefficients["ambient"] == 293.15
+    assert posed(flow | {"T": warm}, *AIR, "fluid.temperature=293.3").physics.coefficients["ambient"] == 293.3
+    assert posed(flow | {"T": warm}, *AIR, "fluid.ambient=293.15").physics.coefficients["ambient"] == 293.15
 
 
 def test_fluids_agree_with_handbook_tables():
@@ -142,9 +143,11 @@ def test_fluids_agree_with_handbook_tables():
 def test_a_fluid_has_the_properties_of_its_stated_ambient():
     flow = vortices()
     warm = {axis: flow[axis] for axis in "tyx"} | {"T": 333.15 + flow["u"]}
-    found = posed(warm, "case=bos", "fluid=water", "fluid.ambient=333.15").coefficients
+    found = posed(warm, "case=bos", "fluid=water", "fluid.ambient=333.15").physics.coefficients
     assert [found["nu"], found["beta"]] == pytest.approx([4.74e-7, 5.23e-4])
-    apart = posed(warm, "case=bos", "fluid=water", "fluid.ambient=333.15", "fluid.temperature=303.15").coefficients
+    apart = posed(
+        warm, "case=bos", "fluid=water", "fluid.ambient=333.15", "fluid.temperature=303.15"
+    ).physics.coefficients
     assert [apart["nu"], apart["ambient"]] == pytest.approx([8.007e-7, 333.15])
     with pytest.raises(HiddenflowError, match=r"fluid\.ambient is in kelvin.*data\.units\.temperature"):
         posed(warm | {"T": 60 + flow["u"]}, "case=bos", "fluid=water", "fluid.ambient=60")
@@ -165,9 +168,9 @@ def passing_eddies(t, x, y, strength=0.05):
 def test_a_mean_of_few_frames_keeps_its_stresses(frames):
     axes = {"t": 2 * np.pi * np.arange(frames) / frames, "y": np.linspace(0, 6, 24), "x": np.linspace(0, 6, 24)}
     flow = axes | passing_eddies(axes["t"][:, None, None], axes["x"], axes["y"][:, None])
-    problem = posed(flow, "case=piv", "fluid=water", "data.steady=true")
-    np.testing.assert_allclose(problem.data.fields["uu"][:, 5], (0.05 * np.cos(axes["y"])) ** 2 / 2, atol=1e-12)
-    assert "uu" in problem.system.fields and "uncertain by about" in problem.summary["remarks"][0]
+    experiment = posed(flow, "case=piv", "fluid=water", "data.steady=true")
+    np.testing.assert_allclose(experiment.lead.data.fields["uu"][:, 5], (0.05 * np.cos(axes["y"])) ** 2 / 2, atol=1e-12)
+    assert "uu" in experiment.physics.system.fields and "uncertain by about" in experiment.lead.data.origin.remarks[0]
     with pytest.raises(HiddenflowError, match="these equations have no Reynolds stresses"):
         posed(flow, *AIR, "data.steady=true")
 
@@ -179,11 +182,11 @@ def test_scattered_samples_that_fluctuate_are_told_from_noisy_ones():
     with pytest.raises(HiddenflowError, match=r"fluctuate by \d+% of the speed.*data\.laminar=true"):
         posed(points | passing_eddies(**points), *steady)
     noisy = {name: rng.normal(values, 0.01) for name, values in passing_eddies(**points | {"t": 0}).items()}
-    assert "no Reynolds stresses" in posed(points | noisy, *steady).summary["remarks"][0]
+    assert "no Reynolds stresses" in posed(points | noisy, *steady).lead.data.origin.remarks[0]
 
 
 def test_the_spline_of_a_long_axis_is_that_of_the_whole():
     nodes = np.cumsum(np.random.default_rng(0).uniform(0.8, 1.2, 700))
     values, points = np.sin(nodes / [[3], [7]]).astype(np.float32), np.linspace(nodes[0], nodes[-1], 700)
     whole = make_interp_spline(nodes, values, k=5, axis=1)(points, 2)
-    np.testing.assert_allclose(_resampled(values, 1, nodes, points, order=2), whole, atol=1e-5)
+    np.testing.assert_allclose(resampled(values, 1, nodes, points, order=2), whole, atol=1e-5)

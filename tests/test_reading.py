@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from hiddenflow import HiddenflowError
-from hiddenflow.measurements import read
+from hiddenflow.data import read
 
 GRID = vortices(frames=3, nodes=4)
 

@@ -5,9 +5,12 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flows import KOVASZNAY, NU, QUIET, VISCOUS, buoyant_layers, sample, vortices
+import sympy
+from flows import KOVASZNAY, NU, QUIET, VISCOUS, buoyant_layers, sample, vortices, x, y
+from scipy.interpolate import make_interp_spline
 
 import hiddenflow
+from hiddenflow.simulate.plume import Plume
 
 AIR = ("case=bos", "fluid=air")
 SHORT = ("train.max_steps=700", "train.batch=256")
@@ -24,6 +27,7 @@ def test_the_demo_plume_gives_up_its_velocity_and_pressure(fit, plume):
     assert errors["plume_velocity"] < 3 and errors["plume_pressure"] < 10 and errors["temperature"] < 2
 
 
+@pytest.mark.slow
 def test_noise_gaps_and_uneven_axes_are_borne(fit, plume):
     rng, data = np.random.default_rng(0), temperature(plume)
     data["T"] = np.where(rng.random(data["T"].shape) < 0.01, np.nan, data["T"] + rng.normal(0, 0.2, data["T"].shape))
@@ -50,6 +54,7 @@ def test_units_origin_and_time_offset_do_not_matter(fit, plume):
         assert np.std(converted - in_si[name]) < 0.05 * np.std(in_si[name]), name
 
 
+@pytest.mark.slow
 def test_the_vertical_axis_does_not_matter(fit, plume):
     turn = {name: plume[name].transpose(0, 2, 1) for name in "uvpT"}
     sideways = turn | {"t": plume["t"], "x": -plume["y"], "y": plume["x"], "u": -turn["v"], "v": turn["u"]}
@@ -77,12 +82,14 @@ def test_a_steady_flow_and_its_viscosity(fit):
     assert hiddenflow.score(run, truth)["pressure"] < 4
 
 
+@pytest.mark.slow
 def test_diffusivity_and_expansion_are_learnt(fit, plume):
     run = fit(plume, *AIR, "data.fields=[u,v,T]", "fluid.alpha=4e-5", "fluid.beta=2e-3", "infer=[alpha,beta]", *LONGER)
     assert run.coefficients["alpha"] == pytest.approx(2.074e-5, rel=0.1)
     assert run.coefficients["beta"] == pytest.approx(3.4e-3, rel=0.1)
 
 
+@pytest.mark.slow
 def test_temperature_from_velocity_is_anchored_by_the_far_field(fit, plume):
     run = fit(plume, *AIR, "data.fields=[u,v]", *LONGER)
     assert hiddenflow.score(run, plume, 293.15)["temperature"] < 40
@@ -115,6 +122,7 @@ def test_without_physics_a_fit_stops_before_it_learns_the_noise(fit):
     assert hiddenflow.score(run, data)["velocity"] < 30  # the noise is 45 %
 
 
+@pytest.mark.slow
 def test_with_no_budget_a_fit_ends_by_itself(fit):
     run = fit(vortices(), "case=piv", *VISCOUS, "train.batch=64", "model.width=24", "model.layers=2")
     assert run.metrics["ended_by"] == "settling" and run.metrics["steps"] < 10_000
@@ -126,3 +134,43 @@ def test_the_dye_example_adds_an_equation_from_its_config():
     errors = example["main"]([*QUIET, *SHORT, "run.dir=dye"])
     assert errors["velocity"] < 5 and errors["pressure"] < 10
     assert "residual_dye" in hiddenflow.load("dye").diagnose(np.ones((1, 3)))
+
+
+def test_a_volume_gives_up_its_velocity_and_pressure(fit):
+    """The 2-D plume, drawn out along z and turned about y so that it varies along every axis."""
+    plume = Plume(frames=12).record()
+    cos, sin, across = 0.8, 0.6, np.linspace(-0.015, 0.015, 18)
+    along = cos * across + sin * across[:, None]
+    fields = {
+        name: make_interp_spline(plume["x"], plume[name][:, ::2], axis=2)(along).transpose(0, 2, 1, 3)
+        for name in "uvpT"
+    }
+    truth = {"t": plume["t"], "z": across, "y": plume["y"][::2], "x": across} | fields
+    truth |= {"u": cos * fields["u"], "w": sin * fields["u"]}
+    run = fit(
+        {name: truth[name] for name in "tzyxT"}, *AIR, "train.max_steps=1200", "train.batch=256", "model.width=64"
+    )
+    errors = hiddenflow.score(run, truth, 293.15)
+    assert errors["plume_velocity"] < 10 and errors["plume_pressure"] < 25
+
+
+def test_a_steady_plume_gives_up_its_velocity(fit):
+    """Yih's plume above a line source, at a Prandtl number of 2, which is exact where the plume is thin."""
+    nu, lift = 2e-5, 9.8 * 3.4e-3
+    width = 3.5e-3 * (y / 0.05) ** 0.4
+    stream = 10 / 3 * nu * y / width * sympy.tanh(x / width)
+    u, v = -stream.diff(y), stream.diff(x)
+    excess = (u * v.diff(x) + v * v.diff(y) - nu * v.diff(x, 2)) / lift
+    truth = sample(
+        {"u": u, "v": v, "T": 293.15 + excess}, "uvT", y=np.linspace(0.05, 0.08, 30), x=np.linspace(-0.009, 0.009, 41)
+    )
+    fluid = {"nu": nu, "alpha": nu / 2, "rho": 1.2, "beta": 3.4e-3, "ambient": 293.15}
+    run = fit(
+        {name: truth[name] for name in "yxT"},
+        "case=bos",
+        "data.steady=true",
+        "train.max_steps=1500",
+        "train.batch=256",
+        fluid=fluid,
+    )
+    assert hiddenflow.score(run, truth, 293.15)["plume_velocity"] < 8

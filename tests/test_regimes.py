@@ -13,7 +13,7 @@ import hiddenflow
 from hiddenflow import HiddenflowError
 from hiddenflow.cli import main
 from hiddenflow.configure import configure
-from hiddenflow.preparation.planarity import divergence_share
+from hiddenflow.data.preparation.planarity import divergence_share
 from hiddenflow.problem import pose
 
 PIV = ("case=piv", *VISCOUS, "train.batch=256")
@@ -55,7 +55,7 @@ def test_a_flow_that_is_not_planar_keeps_its_divergence_and_its_detail(fit):
 
 def test_an_approximate_pressure_is_given_on_request_and_marked(fit):
     run = fit(spreading(), *PIV, "train.max_steps=5", "data.approximate_pressure=true")
-    assert list(run.system.equations) == ["momentum_x", "momentum_y"] and "APPROXIMATE" in run.regime.notes[0]
+    assert list(run.system.equations) == ["momentum_x", "momentum_y"] and "APPROXIMATE" in run.physics.scope.notes[0]
     assert "p_approximate [Pa]" in hiddenflow.export(run, format="csv", frames=1).read_text()
 
 
@@ -87,6 +87,7 @@ def test_a_turbulent_mean_gets_its_pressure_from_the_reynolds_stresses(fit):
     assert np.std(run.predict(x=1.5, y=AXIS)["p"] - expected) < 0.05 * np.std(expected)
 
 
+@pytest.mark.slow
 def test_scattered_outliers_count_for_little(fit):
     flow, rng = vortices(nodes=30), np.random.default_rng(0)
     truth, rows = hiddenflow.read(flow), rng.choice(flow["u"].size, 1200, replace=False)

@@ -9,12 +9,13 @@ from flows import vortices
 
 from hiddenflow import HiddenflowError, read
 from hiddenflow.cli import main
-from hiddenflow.measurements import Record
+from hiddenflow.data import Record
 from hiddenflow.studies.design import Row, load_study, study_names
 from hiddenflow.studies.inputs import spoil
 from hiddenflow.studies.running import run_study
 
 BRIEF = ["train.max_steps=2", "train.batch=32", "train.progress=false", "train.device=cpu"]
+QUICK = ("espresso_fields", "espresso_piv", "piv_sparsity")
 SMALL = {
     "cup": ["simulation.cells=16", "simulation.view=0.03"],
     "plume": ["simulation.cells=32"],
@@ -31,7 +32,9 @@ def rows_of(table):
     return list(csv.DictReader(table.with_suffix(".csv").read_text().splitlines()))
 
 
-@pytest.mark.parametrize("name", study_names())
+@pytest.mark.parametrize(
+    "name", [pytest.param(name, marks=[] if name in QUICK else pytest.mark.slow) for name in study_names()]
+)
 def test_a_study_writes_its_table_and_figures(name, folder):
     study = load_study(name, [])
     count = 5 if name in ("piv_noise", "piv_experiment") else 3

@@ -10,9 +10,9 @@ from hypothesis import strategies as st
 from vendors import rows
 
 from hiddenflow import HiddenflowError, read
+from hiddenflow.base.settings import DataSettings
+from hiddenflow.data.numbering import time_files
 from hiddenflow.inspection import as_text, inspect
-from hiddenflow.measurements.numbering import time_files
-from hiddenflow.settings import DataSettings
 
 
 def series(stems, **settings):

@@ -9,18 +9,17 @@ from torch.utils._python_dispatch import TorchDispatchMode
 
 from hiddenflow import HiddenflowError
 from hiddenflow.configure import configure
+from hiddenflow.fitting.optimizers import BETAS, Optimizer
+from hiddenflow.fitting.schedule import Schedule
 from hiddenflow.problem import pose
-from hiddenflow.training.optimizers import BETAS, Optimizer
-from hiddenflow.training.schedule import Schedule
-from hiddenflow.training.solver import Solver
 
 PIV = ("case=piv", *VISCOUS, "train.batch=64")
 
 
 def test_a_seed_and_a_step_count_repeat_a_fit(fit):
     a, b, c = (fit(vortices(), *PIV, "train.max_steps=30", f"train.seed={seed}") for seed in (1, 1, 2))
-    assert torch.equal(a.timeline.windows[0].network.layers[1], b.timeline.windows[0].network.layers[1])
-    assert not torch.equal(a.timeline.windows[0].network.layers[1], c.timeline.windows[0].network.layers[1])
+    assert torch.equal(a.field.windows[0].field.layers[1], b.field.windows[0].field.layers[1])
+    assert not torch.equal(a.field.windows[0].field.layers[1], c.field.windows[0].field.layers[1])
 
 
 def test_the_rate_spans_the_time_that_preparation_leaves(monkeypatch):
@@ -48,7 +47,8 @@ def test_a_step_reads_nothing_back_from_the_device(plume):
     settings = configure(
         ["case=bos", "fluid=air", "data.fields=[T]", "infer=[nu]", "geometry.walls=[x_min]", "train.max_steps=9"]
     )
-    stepper, seen = Solver(pose(settings, plume)).stepper, set()
+    problem = pose(settings, plume)
+    stepper, seen = problem.recipe.solver(problem.experiment).stepper, set()
     stepper.advance(1e-3)
     with Recorder():
         stepper.step()
@@ -83,12 +83,10 @@ def test_the_capturable_optimiser_takes_the_steps_of_the_library():
 )
 def test_the_papers_presets_train(fit, plume, case, shape, equations):
     data = {name: plume[name] for name in ("tyxT" if case == "espresso_paper" else "tyxuvp")}
-    run = fit(data, f"case={case}", "fluid=air", "train.max_steps=101", "train.batch=32")
+    run = fit(data, f"case={case}", "fluid=air", "train.max_steps=300", "train.batch=32")
     first, *_, last = (sum(v for k, v in entry.items() if k.startswith("loss/")) for entry in run.metrics["history"])
-    assert np.isfinite(last) and last != first
-    assert (
-        tuple(run.timeline.windows[0].network.architecture[key] for key in ("layers", "width", "activation")) == shape
-    )
+    assert last < first
+    assert tuple(run.field.windows[0].field.architecture[key] for key in ("layers", "width", "activation")) == shape
     assert len(run.system.equations) == equations
     if case == "espresso_paper":
         richardson = 9.76 * (plume["T"].max(axis=(1, 2)).mean() - 293.15) / 45.05  # the paper's, at our hot temperature

@@ -1,7 +1,5 @@
 """The verdict, the determined region and the uncertainty."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 from flows import TAYLOR_GREEN, VISCOUS, sample, vortices
@@ -9,7 +7,7 @@ from flows import TAYLOR_GREEN, VISCOUS, sample, vortices
 import hiddenflow
 from hiddenflow.configure import configure
 from hiddenflow.problem import pose
-from hiddenflow.trust.verdict import judge_run
+from hiddenflow.results.trust.verdict import judge_run
 
 AIR = ("case=bos", "fluid=air", "train.batch=384")
 
@@ -52,11 +50,13 @@ def test_still_air_is_undetermined_and_a_flow_that_stands_still_is_named(fit, pl
     assert found["valid"].all() and found["determined"][is_warm].mean() > 0.95
     assert found["determined"][plume["T"][9] < 293.17].mean() < 0.5
 
-    run.timeline.windows[0].network.layers[-1].data[:2] *= 0.01
-    stalled = replace(run, metrics=run.metrics | {"steps": 1000})
-    assert "collapsed" in findings(judge_run(stalled, pose(configure([*AIR, "train.diagnose=false"]), data)))
+    run.field.windows[0].field.layers[-1].data[:2] *= 0.01
+    run.diagnostics.effort.steps = 1000
+    problem = pose(configure([*AIR, "train.diagnose=false"]), data)
+    assert "collapsed" in findings(judge_run(run, problem.experiment, problem.recipe).as_plain())
 
 
+@pytest.mark.slow
 def test_intervals_cover_the_truth_and_widen_where_nothing_was_measured(fit):
     flow, rng = vortices(nodes=24), np.random.default_rng(0)
     noisy = flow | {name: rng.normal(flow[name], 0.1) for name in "uv"}

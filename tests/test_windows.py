@@ -13,12 +13,12 @@ from hypothesis import strategies as st
 
 import hiddenflow
 from hiddenflow.configure import configure
-from hiddenflow.model.channels import Channels
-from hiddenflow.model.network import FieldNetwork
-from hiddenflow.model.timeline import Timeline, Window
+from hiddenflow.fields.blend import Blend, Window
+from hiddenflow.fields.channels import Channels
+from hiddenflow.fields.network import FieldNetwork
+from hiddenflow.fitting.schedule import Budget
+from hiddenflow.fitting.windows import plan_windows
 from hiddenflow.problem import pose
-from hiddenflow.training.schedule import Budget
-from hiddenflow.training.windows import plan_windows
 
 SI = ("data.units.length=m", "data.units.time=s", "data.units.velocity=m/s")
 
@@ -26,23 +26,24 @@ SI = ("data.units.length=m", "data.units.time=s", "data.units.velocity=m/s")
 def test_a_blend_has_the_derivatives_of_its_values():
     torch.manual_seed(0)
     networks = [FieldNetwork(2, 1, 2, 8, "sin", 1.0).start_from_waves([1, 1]).double() for _ in range(3)]
-    timeline = Timeline([Window(start, start + 1.4, network) for start, network in enumerate(networks)])
+    blend = Blend([Window(start, start + 1.4, network) for start, network in enumerate(networks)])
     channels = Channels((0, 1), (((0, 0),), ((0, 1),)))
     points, step = np.column_stack([np.linspace(-0.2, 3.6, 400), np.full(400, 0.3)]), np.array([1e-6, 0])
-    jets = timeline.evaluate(points, channels)
-    rates = (timeline.evaluate(points + step, channels) - timeline.evaluate(points - step, channels)) / 2e-6
+    jets = blend.evaluate(points, channels)
+    rates = (blend.evaluate(points + step, channels) - blend.evaluate(points - step, channels)) / 2e-6
     np.testing.assert_allclose(rates[:3], jets[[1, 3, 4]], atol=1e-4)
-    np.testing.assert_allclose(timeline.evaluate(np.array([[1.7, 0.3]])), networks[1].evaluate(np.array([[0, 0.3]])))
+    np.testing.assert_allclose(blend.evaluate(np.array([[1.7, 0.3]])), networks[1].evaluate(np.array([[0, 0.3]])))
 
 
 @given(st.integers(2, 400), st.integers(1, 60))
 def test_windows_cover_the_record_with_overlaps_of_only_two(frames, wanted):
     problem = pose(configure(["case=mlp", f"train.windows={wanted}"]), vortices(frames=frames, nodes=3))
-    spans = np.array(plan_windows(problem, Budget()))
+    spans = np.array(plan_windows(problem.experiment, wanted, Budget()))
     assert (spans[0, 0], spans[-1, 1]) == (0, frames) and len(spans) <= wanted
     assert (spans[:-1, 1] - spans[1:, 0] >= 3).all() and (spans[2:, 0] >= spans[:-2, 1] - 1).all()
 
 
+@pytest.mark.slow
 def test_a_long_record_is_one_run_with_no_seams_and_one_gauge(fit):
     drifting = {name: part.subs("t", 0).subs("x", "x - t") + int(name == "u") for name, part in TAYLOR_GREEN.items()}
     axis = np.linspace(0, 3, 12)
@@ -85,11 +86,11 @@ def test_a_streamed_record_is_the_record(write, monkeypatch):
     flow = vortices(frames=40, nodes=12)
     flow["u"][17, 5, 5] = 9
     settings = configure(["case=piv", *VISCOUS, *SI, f"data.path={write(flow)}", "prepare.crop.t=[0.1,1]"])
-    whole = pose(settings)
-    for name, value in {"measurements.sources.STREAM_ABOVE": 1000, "measurements.sources._PART_SIZE": 500}.items():
+    whole = pose(settings).experiment.lead
+    for name, value in {"data.sources.STREAM_ABOVE": 1000, "data.sources._PART_SIZE": 500}.items():
         monkeypatch.setattr(f"hiddenflow.{name}", value)
-    monkeypatch.setattr("hiddenflow.readers.npz._BYTES_IN_MEMORY", 1000)
-    streamed = pose(settings)
+    monkeypatch.setattr("hiddenflow.data.readers.npz._BYTES_IN_MEMORY", 1000)
+    streamed = pose(settings).experiment.lead
     assert streamed.record.is_streamed and not whole.record.is_streamed
     window = streamed.record.select(streamed.record.times[5:30])
     np.testing.assert_array_equal(window.fields["u"], whole.data.fields["u"][5:30])
@@ -107,5 +108,5 @@ def test_a_record_of_eight_gigabytes_is_posed_in_little_memory():
     )
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
-    longest = max(stop - start for start, stop in plan_windows(problem, Budget()))
+    longest = max(stop - start for start, stop in plan_windows(problem.experiment, None, Budget()))
     assert peak < 4e8 and Path("sparse.h5").stat().st_size < 1e7 and longest * 80**3 <= 2**24

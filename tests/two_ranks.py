@@ -7,25 +7,26 @@ import torch.distributed as dist
 from flows import VISCOUS, vortices
 
 from hiddenflow.configure import configure
+from hiddenflow.fitting.team import Team
 from hiddenflow.problem import pose
-from hiddenflow.training.solver import Solver
-from hiddenflow.training.team import Team
 
 
 def gradient(solver, batches):
-    for constraint, batch in zip(solver.objective.constraints, batches, strict=True):
-        constraint.draw = lambda batch=batch: batch
+    for term, batch in zip(solver.objective.terms, batches, strict=True):
+        term.draw = lambda batch=batch: batch
     return torch.cat([part.flatten() for part in solver.stepper.gradients()[1]])
 
 
 team = Team.assemble("cpu")
 problem = pose(configure(["case=piv", *VISCOUS, "infer=[nu]", "train.max_steps=1", "train.batch=64"]), vortices())
-together = Solver(problem, partners=team)
-mine = [constraint.draw() for constraint in together.objective.constraints]
+together = problem.recipe.solver(problem.experiment, partners=team)
+mine = [term.draw() for term in together.objective.terms]
 dist.all_gather_object(everyones := [None] * team.size, mine)
 shared = gradient(together, mine)
 if team.leads:
-    alone = gradient(Solver(problem), [torch.cat(parts) for parts in zip(*everyones, strict=True)])
+    alone = gradient(
+        problem.recipe.solver(problem.experiment), [torch.cat(parts) for parts in zip(*everyones, strict=True)]
+    )
     error = float((shared - alone).norm() / alone.norm())
     print(json.dumps({"batches_differ": not torch.equal(everyones[0][0], everyones[1][0]), "gradient_error": error}))
 dist.barrier()

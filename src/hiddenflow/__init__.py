@@ -7,18 +7,18 @@ hiddenflow.load(run.path).predict(t=0.5, x=0.0, y=0.05)
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError
 
 if TYPE_CHECKING:
-    from hiddenflow.analysis import body_force, plane_flow, probe_spectrum, time_statistics
-    from hiddenflow.fitting import fit
-    from hiddenflow.measurements import read
+    from hiddenflow.data import read
+    from hiddenflow.launching import fit
+    from hiddenflow.output.report.page import write_report
     from hiddenflow.output.request import export
-    from hiddenflow.report.page import write_report
+    from hiddenflow.results.analysis import body_force, plane_flow, probe_spectrum, time_statistics
+    from hiddenflow.results.run import Run
+    from hiddenflow.results.scoring import score
+    from hiddenflow.results.storage import load
     from hiddenflow.resuming import add_uncertainty, resume
-    from hiddenflow.run.result import Run
-    from hiddenflow.run.scoring import score
-    from hiddenflow.run.storage import load
 
 __all__ = [
     "HiddenflowError",
@@ -38,10 +38,10 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("body_force", "plane_flow", "probe_spectrum", "time_statistics"), "analysis"),
+    **dict.fromkeys(("body_force", "plane_flow", "probe_spectrum", "time_statistics"), "results.analysis"),
     **dict.fromkeys(("add_uncertainty", "resume"), "resuming"),
-    **{"export": "output.request", "fit": "fitting", "load": "run.storage", "read": "measurements"},
-    **{"Run": "run.result", "score": "run.scoring", "write_report": "report.page"},
+    **{"export": "output.request", "fit": "launching", "load": "results.storage", "read": "data"},
+    **{"Run": "results.run", "score": "results.scoring", "write_report": "output.report.page"},
 }
 
 

@@ -6,9 +6,10 @@ import sys
 from pathlib import Path
 
 from hiddenflow import commands
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError
 
 _FIT_EXAMPLES = """examples:
+  hiddenflow fit experiment.yaml train.max_seconds=600 run.dir=outputs/cup
   hiddenflow fit case=bos data.path=temperature.npz fluid=air train.max_seconds=600 run.dir=outputs/cup
   hiddenflow fit case=piv "data.path=run1/*.csv" data.dt=0.002 fluid=water run.dir=outputs/wake
   hiddenflow fit -m case=piv data.path=wake.csv fluid=water train.seed=0,1,2
@@ -64,14 +65,14 @@ def _parser() -> argparse.ArgumentParser:
 
     inspect = add("inspect")
     inspect.add_argument(
-        "overrides", nargs="+", metavar="FILE", help="files, folders or globs; and settings, as for fit"
+        "overrides", nargs="+", metavar="FILE", help="files, folders, globs or an experiment file; and settings"
     )
     inspect.add_argument("--picture", type=Path, metavar="PNG", help="save a picture of the middle frame")
     inspect.add_argument("--json", dest="as_json", action="store_true", help="print the same for scripts")
     inspect.add_argument("--dt", type=float, help="seconds between files that hold no time")
 
     fit = add("fit", _FIT_EXAMPLES)
-    fit.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="Hydra overrides")
+    fit.add_argument("overrides", nargs="*", metavar="KEY=VALUE", help="an experiment file, and Hydra overrides")
     fit.add_argument("-m", "--multirun", action="store_true", help="fit every combination of comma-separated values")
     fit.add_argument("--config-dir", help="a folder with your own case/ or fluid/ presets and PDE modules")
     fit.add_argument("--show", action="store_true", help="print the settings and stop")
@@ -109,6 +110,7 @@ def _parser() -> argparse.ArgumentParser:
         "--quantities", nargs="*", metavar="NAME", help="derived ones, or all (default: vorticity residuals)"
     )
     export.add_argument("--mean", action="store_true", help="means over time and Reynolds stresses, as one frame")
+    export.add_argument("--revolve", action="store_true", help="turn an axisymmetric run into a volume")
     export.add_argument("--out", help="a new or empty folder (default: a new one inside the run)")
     export.add_argument("--refine", type=float, help="points for each measured point, along each axis")
     export.add_argument("--times", type=float, nargs="+", metavar="T")

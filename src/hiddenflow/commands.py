@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 from typing import Any
 
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError
 
 _DEMO = ["case=bos", "fluid=air"]
 _DEMO_STEPS = 3000  # a budget of steps gives the same answer on a slow machine, and one of seconds does not
@@ -13,9 +13,9 @@ _DEMO_STEPS = 3000  # a budget of steps gives the same answer on a slow machine,
 
 def demo(overrides: list[str]) -> None:
     """Simulate a small 2-D plume, recover its flow from temperature alone, and print the error."""
+    from hiddenflow.base.files import unused
     from hiddenflow.configure import configure
-    from hiddenflow.files import unused
-    from hiddenflow.run.folders import run_folder
+    from hiddenflow.results.folders import run_folder
 
     has_budget = any(override.startswith("train.max_") for override in overrides)
     budget = [] if has_budget else [f"train.max_steps={_DEMO_STEPS}"]
@@ -23,14 +23,14 @@ def demo(overrides: list[str]) -> None:
     run_folder(settings.run.dir, settings.run.overwrite)
     print("Simulating a plume of warm air; the fit will see its temperature only.", flush=True)
 
-    from hiddenflow import fitting
-    from hiddenflow.report.page import write_report
-    from hiddenflow.run import scoring
+    from hiddenflow.launching import fit_settings
+    from hiddenflow.output.report.page import write_report
+    from hiddenflow.results import scoring
     from hiddenflow.simulate.plume import Plume
 
     plume = Plume()
     truth = plume.record()
-    run = fitting.fit_settings(settings, {name: truth[name] for name in "tyxT"})
+    run = fit_settings(settings, {name: truth[name] for name in "tyxT"})
     print("Errors against the simulation:", _percentages(scoring.score(run, truth, plume.ambient)))
     print("Writing the report.", flush=True)
     page = write_report(run)
@@ -38,20 +38,25 @@ def demo(overrides: list[str]) -> None:
 
 
 def inspect(overrides: list[str], dt: float | None, picture: Path | None, as_json: bool) -> None:
-    """Print what is read from measurement files, what a fit still needs, and the command to run."""
+    """Print what is read from measurements or an experiment, what a fit still needs, and the command to run."""
     from hiddenflow import inspection
 
-    settings = [word for word in overrides if re.match(r"\+*[\w.]+=", word) and not Path(word[:255]).exists()]
-    files = [word.removeprefix("data.path=") for word in overrides if word not in settings or "data.path=" in word]
-    settings = [word for word in settings if not word.startswith("data.path=")] + [f"data.dt={dt}"] * (dt is not None)
+    settings = [word for word in overrides if re.match(r"\+*[\w.-]+=", word) and not Path(word[:255]).exists()]
+    files = [
+        word.removeprefix("data.path=") for word in overrides if word not in settings or word.startswith("data.path=")
+    ]
+    settings = [word for word in settings if not word.startswith("data.path=")]
+    if dt is not None:
+        settings.append(f"data.dt={dt}")
     found = inspection.inspect(files, settings, picture)
     print(json.dumps(found, indent=1) if as_json else inspection.as_text(found))
 
 
 def fit(overrides: list[str], multirun: bool, config_dir: str | None, show: bool) -> None:
     """Fit a flow to measurements, and write the run and its ParaView series."""
-    from hiddenflow.configure import configure, expand_sweep
-    from hiddenflow.run.folders import run_folder
+    from hiddenflow.configure import configure
+    from hiddenflow.configure.overrides import expand_sweep
+    from hiddenflow.results.folders import run_folder
 
     jobs = [configure(each, config_dir) for each in (expand_sweep(overrides) if multirun else [overrides])]
     if show:
@@ -62,10 +67,10 @@ def fit(overrides: list[str], multirun: bool, config_dir: str | None, show: bool
         if multirun:
             settings.run.dir = str(Path(settings.run.dir or sweep) / str(number))
         run_folder(settings.run.dir, settings.run.overwrite)
-        if settings.data.path is None:
-            raise HiddenflowError("name the measurements, as in data.path=temperature.npz")
+        if settings.data.path is None and not settings.instruments:
+            raise HiddenflowError("name the measurements, as in data.path=temperature.npz, or an experiment file")
 
-    from hiddenflow.fitting import fit_settings
+    from hiddenflow.launching import fit_settings
 
     for settings in jobs:
         fit_settings(settings)
@@ -88,8 +93,8 @@ def uncertainty(run: str, overrides: list[str], config_dir: str | None) -> None:
 
 def report(run: str, out: str | None) -> None:
     """Write one HTML page that shows a run and how far to trust it, with its figures and a movie."""
-    from hiddenflow.report.page import write_report
-    from hiddenflow.run.storage import load
+    from hiddenflow.output.report.page import write_report
+    from hiddenflow.results.storage import load
 
     print(write_report(load(run), out))
 
@@ -98,8 +103,8 @@ def analyse(
     run: str, probe: list[float] | None, plane: dict[str, float] | None, force: list[float] | None, **scales: Any
 ) -> None:
     """Print a probe's spectrum, the flow through a plane or the force on a body, as JSON."""
-    from hiddenflow import analysis
-    from hiddenflow.run.storage import load
+    from hiddenflow.results import analysis
+    from hiddenflow.results.storage import load
 
     if probe is not None:
         found = analysis.probe_spectrum(load(run), probe, **scales)
@@ -122,24 +127,24 @@ def study(name: str, overrides: list[str], out: Path | None) -> None:
 def export(run: str, out: str | None, **options: Any) -> None:
     """Write a run on a grid at any resolution and times, or as a table at probe points."""
     from hiddenflow.output import request
-    from hiddenflow.run.storage import load
+    from hiddenflow.results.storage import load
 
     print(request.export(load(run), out, **options))
 
 
 def score(run: str, truth: str, ambient: float | None) -> None:
     """Print a run's relative errors against a known flow."""
-    from hiddenflow.run import scoring
-    from hiddenflow.run.storage import load
+    from hiddenflow.results import scoring
+    from hiddenflow.results.storage import load
 
     print(_percentages(scoring.score(load(run), truth, ambient)))
 
 
 def simulate(**options: Any) -> None:
     """Simulate a plume or a wake, and write what an experiment would measure and the whole truth."""
-    from hiddenflow.simulate import files
+    from hiddenflow.simulate import writing
 
-    print("wrote", *files.simulate(**{name: value for name, value in options.items() if value is not None}))
+    print("wrote", *writing.simulate(**{name: value for name, value in options.items() if value is not None}))
 
 
 def _percentages(errors: dict[str, float]) -> str:

@@ -2,48 +2,64 @@
 
 import glob
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from hiddenflow.configure import as_overrides, configure
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.fluids import properties
-from hiddenflow.measurements import Measurements
-from hiddenflow.names import FLOW_FIELDS, OPTICAL, STRESSES, quantity
-from hiddenflow.preparation.pipeline import prepare
-from hiddenflow.preparation.regime import is_turbulent_mean, judge
-from hiddenflow.preparation.summary import describe, summarise
-from hiddenflow.preparation.temperature import check_ambient, optical_needs
-from hiddenflow.settings import Settings
-from hiddenflow.shells import command_line
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.names import FLOW_FIELDS, OPTICAL, STRESSES, quantity
+from hiddenflow.base.settings import Settings
+from hiddenflow.base.shells import command_line
+from hiddenflow.configure import configure
+from hiddenflow.configure.instruments import instrument_settings
+from hiddenflow.configure.overrides import as_overrides, is_experiment_file, key_of
+from hiddenflow.data import Measurements
+from hiddenflow.data.preparation.summary import describe_all, summarise
+from hiddenflow.data.preparation.support import is_turbulent_mean, judge
+from hiddenflow.data.preparation.temperature import optical_needs
+from hiddenflow.instruments import Instrument
+from hiddenflow.instruments.opening import addressed_to, open_instruments, shared_times
+from hiddenflow.physics.ambient import check_ambient
+from hiddenflow.physics.fluids import properties
 
 
 def inspect(files: list[str], overrides: list[str], picture: Path | None = None) -> dict[str, Any]:
-    """`overrides` are those of a fit. `picture` is where to draw the middle frame.
+    """`files` are measurements or an experiment file, and `overrides` those of a fit. `picture` is where to draw the
+    largest instrument's middle frame.
 
     Until the needs are met, the command is for a lesser case that runs without them, or None if there is none.
     """
-    case = [override for override in overrides if override.startswith("case=")]
-    others = [override for override in overrides if override not in case]
-    settings = configure([*others, *(case or ["case=mlp"])])
-    record = prepare(files, settings.data.fields or [*FLOW_FIELDS, *STRESSES], settings)
-    data = record.survey()
-    added = _evident_settings(data, settings)
-    settings = configure([*others, *added, *(case or ["case=mlp"])])
-    findings, obstacles = _findings(data, record.times, settings)
-    needs = _needs(data, record.times, settings)
+    experiment = [name for name in files if is_experiment_file(name)]
+    files = [name for name in files if name not in experiment]
+    sources = [*experiment, _path_setting(files)] if files else experiment
+    settings = configure([*sources, *overrides], needs_case=False, imports_code=False)
+    entries, fluid = instrument_settings(settings), properties(settings.fluid)
+    instruments = open_instruments(entries, {}, [*FLOW_FIELDS, *STRESSES], fluid, settings.geometry.axis)
+    added = _evident_settings(instruments, settings)
+    settings = configure([*sources, *overrides, *added], needs_case=False, imports_code=False)
+    entries, fluid = instrument_settings(settings), properties(settings.fluid)
+    instruments = [replace(each, settings=entries[each.name]) for each in instruments]
+    findings, obstacles = _findings(instruments, settings.geometry.axisymmetric)
+    needs = _needs(instruments, settings)
 
-    if not needs and not obstacles:
-        chosen = case or ["case=piv" if data.has_velocity else "case=bos"]
+    stated = [word for word in overrides if key_of(word) == "case"]
+    all_velocity = all(each.data.velocity for each in instruments)
+    if needs or obstacles:
+        case = ["case=piv_continuity" if all_velocity and not obstacles else "case=mlp"]
+    elif "case" in map(key_of, settings.given):
+        case = stated
     else:
-        chosen = ["case=piv_continuity" if data.has_velocity and not obstacles else "case=mlp"]
-    words = ["hiddenflow", "fit", *chosen, *added, _path_setting(files), *others]
-    can_run = not optical_needs(data, properties(settings.fluid), settings.data.depth)
+        case = ["case=bos" if any(_is_thermal(each.data) for each in instruments) else "case=piv"]
+    words = ["hiddenflow", "fit", *experiment, *case, *added, *sources[len(experiment) :]]
+    words += [word for word in overrides if word not in stated]
+    can_run = not any(optical_needs(each.data, fluid, each.settings.depth) for each in instruments)
     if picture:
-        _draw(data, picture)
-    return summarise(record, data) | {
+        _draw(instruments[0].data, picture)
+    summaries = {each.name: summarise(each.record, each.data) for each in instruments}
+    return (summaries[instruments[0].name] if len(instruments) == 1 else {}) | {
+        "instruments": summaries,
         "findings": findings,
         "needs": list(dict.fromkeys(needs + obstacles)),
         "command": command_line(words) if can_run else None,
@@ -51,7 +67,7 @@ def inspect(files: list[str], overrides: list[str], picture: Path | None = None)
 
 
 def as_text(found: dict[str, Any]) -> str:
-    lines = [*describe(found), *found["findings"]]
+    lines = [*describe_all(found["instruments"]), *found["findings"]]
     if found["needs"]:
         lines.append(f"still needed for the hidden fields: {'; '.join(found['needs'])}")
         lines.append("Inspect again with those." + (" This runs without them:" if found["command"] else ""))
@@ -62,50 +78,63 @@ def _is_thermal(data: Measurements) -> bool:
     return bool(set(data.fields) & {"T", *OPTICAL}) and not data.has_velocity
 
 
-def _evident_settings(data: Measurements, settings: Settings) -> list[str]:
+def _evident_settings(instruments: list[Instrument], settings: Settings) -> list[str]:
     """Temperature is taken to be that of air, and a field with Reynolds stresses and no times to be a mean."""
-    added = []
-    if _is_thermal(data) and not properties(settings.fluid) and not set(OPTICAL) & set(data.fields):
+    lead, added = instruments[0], []
+    if _is_thermal(lead.data) and not properties(settings.fluid) and not set(OPTICAL) & set(lead.recorded):
         added.append("fluid=air")
-    if set(STRESSES) & set(data.fields) and len(data.times) < 2 and not settings.data.steady:
+    if set(STRESSES) & set(lead.recorded) and len(lead.record.times) < 2 and not lead.settings.steady:
         added.append("data.steady=true")
     return added
 
 
-def _findings(data: Measurements, times: np.ndarray, settings: Settings) -> tuple[list[str], list[str]]:
+def _findings(instruments: list[Instrument], is_round: bool) -> tuple[list[str], list[str]]:
     """What limits a fit, and what stands in the way of even continuity."""
-    if not data.has_velocity:
-        return [], [] if _is_thermal(data) else ["every component of the velocity, or the temperature"]
-    try:
-        regime = judge(data, times, settings.data)
-    except HiddenflowError as error:
-        return [], [str(error)]
-    findings = []
-    if regime.not_planar:
-        findings.append(f"the flow is not planar, as {regime.not_planar}; a fit returns the velocity")
-    if regime.separate_frames:
-        findings.append(f"time is not resolved, as {regime.separate_frames}; a fit takes each frame by itself")
-    return findings, []
+    findings, obstacles = [], []
+    if not any(each.data.has_velocity or _is_thermal(each.data) for each in instruments):
+        obstacles.append("every component of the velocity, or the temperature")
+    for each in [each for each in instruments if not each.is_probe]:
+        try:
+            shortfall = judge(each.data, each.record.times, each.settings, is_round)
+        except HiddenflowError as error:
+            obstacles.append(addressed_to(each.name, str(error)))
+            continue
+        if shortfall.not_planar:
+            findings.append(f"the flow is not planar, as {shortfall.not_planar}; a fit returns the velocity")
+        if shortfall.separate_frames and each.is_alone:
+            findings.append(f"time is not resolved, as {shortfall.separate_frames}; a fit takes each frame by itself")
+    return findings, obstacles
 
 
-def _needs(data: Measurements, times: np.ndarray, settings: Settings) -> list[str]:
-    is_thermal, fluid = _is_thermal(data), properties(settings.fluid)
-    used = {quantity(name) for name in (*data.axes, *data.fields)} | ({"y_axis"} if is_thermal else set())
-    needs = [need for kind, need in data.origin.needs.items() if kind in used]
-    needs += optical_needs(data, fluid, settings.data.depth)
-    if len(times) < 2 and not settings.data.steady:
+def _needs(instruments: list[Instrument], settings: Settings) -> list[str]:
+    is_thermal, fluid, lead = (
+        any(_is_thermal(each.data) for each in instruments),
+        properties(settings.fluid),
+        instruments[0],
+    )
+    needs = []
+    for each in instruments:
+        data = each.data
+        used = {quantity(name) for name in (*data.axes, *data.fields)} | ({"y_axis"} if is_thermal else set())
+        own = [need for kind, need in data.origin.needs.items() if kind in used]
+        needs += [addressed_to(each.name, need) for need in (*own, *optical_needs(data, fluid, each.settings.depth))]
+    if len(shared_times(instruments)) < 2 and not lead.settings.steady:
         needs.append("data.steady=true if the flow is steady, or else more frames")
     wanted = ("nu", "rho", "alpha", "beta", "ambient") if is_thermal else ("nu", "rho")
     if lacking := [f"fluid.{name}" for name in wanted if name not in fluid]:
         needs.append(", ".join(lacking) if fluid else "fluid=air or fluid=water")
     try:
-        if not is_thermal and settings.data.steady:
-            is_turbulent_mean(data, settings)
-        elif is_thermal and not needs:
-            check_ambient(data, settings.fluid)
+        if not is_thermal and lead.settings.steady:
+            is_turbulent_mean(lead.data, lead.settings, fluid)
+        elif _is_thermal(lead.data) and not needs:
+            check_ambient(lead.data, settings.fluid)
     except HiddenflowError as error:
-        needs.append(str(error))
-    if is_thermal and "T" in data.fields and np.nanmin(data.fields["T"]) == np.nanmax(data.fields["T"]):
+        needs.append(addressed_to(lead.name, str(error)))
+    if (
+        _is_thermal(lead.data)
+        and "T" in lead.recorded
+        and np.nanmin(lead.data.fields["T"]) == np.nanmax(lead.data.fields["T"])
+    ):
         needs.append("a temperature that varies")
     return needs
 
@@ -121,7 +150,7 @@ def _path_setting(files: list[str]) -> str:
 
 
 def _draw(data: Measurements, path: Path) -> None:
-    from hiddenflow.drawing import draw_measurements
+    from hiddenflow.output.drawing import draw_measurements
 
     if path.exists():
         raise HiddenflowError(f"{path} already exists; choose another name for the picture")

@@ -1,143 +1,202 @@
-"""Everything that is known before training, gathered and checked."""
+"""Build an experiment and its recipe from the settings, and refuse whatever cannot be fitted."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.fluids import properties
-from hiddenflow.geometry import Domain
-from hiddenflow.measurements import Measurements, Record
-from hiddenflow.names import FLOW_FIELDS, STRESSES, in_order
-from hiddenflow.physics.choice import choose_system
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.names import FLOW_FIELDS, SI, STRESSES, in_order, quantity
+from hiddenflow.base.settings import SHORT_FORM, ScaleSettings, Settings, is_number
+from hiddenflow.configure.instruments import instrument_settings
+from hiddenflow.data.preparation.summary import describe_all, summarise
+from hiddenflow.data.preparation.support import Shortfall
+from hiddenflow.data.preparation.temperature import hot_temperature
+from hiddenflow.fitting.recipe import Recipe, own_recipe, papers_recipe
+from hiddenflow.geometry import Domain, Shape
+from hiddenflow.instruments import Instrument
+from hiddenflow.instruments.experiment import Experiment, scale_sources
+from hiddenflow.instruments.matching import check_levels, check_read, matched_to
+from hiddenflow.instruments.opening import advising, open_instruments, shared_times, shortfall_of
+from hiddenflow.instruments.views import Coverage
+from hiddenflow.physics.ambient import check_ambient, check_kelvin
+from hiddenflow.physics.boundaries import build_boundaries
+from hiddenflow.physics.choice import Choice
 from hiddenflow.physics.coefficients import coefficient_values
+from hiddenflow.physics.conditions import Surface
+from hiddenflow.physics.coordinates import CARTESIAN, Axisymmetric, Coordinates
 from hiddenflow.physics.determinacy import check_fields, check_inferred
+from hiddenflow.physics.fluids import properties
+from hiddenflow.physics.physics import Physics, Scope
+from hiddenflow.physics.references import build_references
+from hiddenflow.physics.region import build_domain, build_solids
+from hiddenflow.physics.scales import Scales, choose_scales
 from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import plain_name, to_tree
-from hiddenflow.preparation.pipeline import prepare
-from hiddenflow.preparation.regime import Regime
-from hiddenflow.preparation.summary import describe, summarise
-from hiddenflow.preparation.temperature import check_ambient, optical_needs
-from hiddenflow.region import build_domain, build_solids, clear_of
-from hiddenflow.scales import Scales, choose_scales
-from hiddenflow.settings import Settings
+
+_MAPPED_SHARE = 0.5  # of the flow; a field that is measured over less is fitted as a hidden one
 
 
 @dataclass
 class Problem:
-    """`data` is the part of `record` that is in memory: a survey of it, or one window."""
-
     settings: Settings
-    record: Record
-    data: Measurements
-    summary: dict[str, Any]
-    system: System
-    regime: Regime
-    coefficients: dict[str, float]
-    domain: Domain
-    walls: np.ndarray
-    scales: Scales
+    experiment: Experiment
+    recipe: Recipe
 
     @property
-    def hidden(self) -> list[str]:
-        return [name for name in self.system.fields if name not in self.data.fields]
+    def system(self) -> System:
+        return self.experiment.physics.system
 
     @property
-    def velocity_is_hidden(self) -> bool:
-        return set(self.system.velocity) <= set(self.hidden)
-
-    @property
-    def needs_anchor(self) -> bool:
-        """Whether T is known only up to a constant."""
-        return "T" in self.hidden
-
-    def window(self, times: np.ndarray, limit: float) -> "Problem":
-        """The problem of the frames at `times`, with at most about `limit` samples and its own origin of time."""
-        offset = self.scales.offset | ({"t": float(times[0] + times[-1]) / 2} if len(times) else {})
-        return replace(self, data=self.record.select(times, limit), scales=replace(self.scales, offset=offset))
-
-    def at_random_times(self, positions: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """Points in the network's units, at the given positions and at times within the data."""
-        if "t" in self.system.axes:
-            times = self.data.times
-            positions = np.column_stack([rng.uniform(times[0], times[-1], len(positions)), positions])
-        return self.scales.to_network(self.system.axes, positions)
+    def coefficients(self) -> dict[str, float]:
+        return self.experiment.physics.coefficients
 
     def describe(self) -> list[str]:
-        scales, units = self.scales, self.data.origin.units
-        found = f"L = {scales.length:.4g} {units['length']}, U = {scales.velocity:.4g} {units.get('velocity', 'm/s')}"
-        found += f", dT = {scales.unit['T']:.4g} K" if "T" in scales.unit else ""
-        numbers = "".join(f", {name} = {value:.4g}" for name, value in scales.numbers(self.coefficients).items())
-        equations = f"equations: {', '.join(self.system.equations) or 'none'}"
-        hidden = f"hidden fields: {', '.join(self.hidden) or 'none'}"
-        return [*describe(self.summary), *self.regime.notes, f"{equations}; {hidden}", f"scales: {found}{numbers}"]
+        experiment = self.experiment
+        equations, hidden = (", ".join(names) or "none" for names in (self.system.equations, experiment.hidden))
+        if experiment.physics.domain.is_round:
+            equations += ", axisymmetric"
+        return [
+            *describe_all({each.name: summarise(each.record, each.data) for each in experiment.instruments}),
+            *experiment.physics.scope.notes,
+            *self.recipe.notes,
+            f"equations: {equations}; hidden fields: {hidden}",
+            f"terms: {'; '.join(self.recipe.labels)}",
+            f"scales: {experiment.physics.describe_scales()}",
+        ]
 
 
-def pose(settings: Settings, source: Any = None) -> Problem:
-    """Read `source`, or else `data.path`, and refuse whatever cannot be fitted."""
-    record = _read(settings, source)
-    survey = record.survey()
-    _check_read(survey, settings)
-    solids = build_solids(settings.geometry, survey.space)
-    system, regime = choose_system(clear_of(solids, survey), record.times, settings)
-    record = record.map(lambda part: _observed_part(part, system, settings))
-    data = _observed_part(survey, system, settings)
+def pose(settings: Settings, source: Any = None, others: Mapping[str, Any] | None = None) -> Problem:
+    """`source` takes the place of `data.path`, and `others` that of the paths of the instruments that they name."""
+    follows_paper = settings.train.method == "plain"
+    instruments = _read(settings, {**(others or {}), **({} if source is None else {SHORT_FORM: source})})
+    times, solids = shared_times(instruments), build_solids(settings.geometry, instruments[0].data.space)
+    system, scope = _choose_equations(instruments, times, solids, settings, adapts=not follows_paper)
+    instruments = [matched_to(system, scope, each, settings.fluid.gravity) for each in instruments]
+    check_levels(instruments)
+    observed = [name for name in system.fields if any(name in each.sees for each in instruments)]
+    coefficients = coefficient_values(system, settings.fluid, settings.parameters)
+    check_fields(system, [each.data for each in instruments], set(observed), coefficients)
+    check_inferred(settings.infer, set(observed), coefficients)
+
+    coverage = Coverage(instruments)
+    domain = build_domain(*coverage.whole(), system.space, solids, settings.geometry)
+    instruments, mapped = _placed(coverage, domain, times, observed, scope)
+    sources = scale_sources([each.clear_of(solids, domain.is_round) for each in instruments], mapped)
+    if "ambient" in coefficients:
+        _check_temperatures(instruments, mapped, settings)
+    given = _stated_scales(settings.scales, sources[0], coefficients) if follows_paper else settings.scales
+    scales = choose_scales(*sources, times, domain.box, system, coefficients, given)
+    if (excess := _known_excess(settings, sources[1], scales)) and "T" not in mapped and not given.temperature:
+        given = replace(given, temperature=max(scales.unit["T"], excess / 2))
+        scales = choose_scales(*sources, times, domain.box, system, coefficients, given)
+    fluid, units = _fluid_and_units(instruments, system, observed, coefficients, settings)
+    faces = {name: entry for name, entry in settings.boundaries.items() if name != "pressure"}
+    boundaries = build_boundaries(faces, settings.geometry, domain, Surface(system, scales, fluid))
+    free = [
+        name for name in system.fields if name not in observed and not any(b.fixes_level_of(name) for b in boundaries)
+    ]
+    references = build_references(free, settings.anchor, settings.boundaries.get("pressure"), domain)
+    physics = Physics(
+        system, coefficients, fluid, units, scales, domain, scope, tuple(settings.infer), boundaries, references
+    )
+    experiment = Experiment(physics, instruments, times, observed, mapped, given)
+    recipe = (papers_recipe if follows_paper else own_recipe)(experiment, settings.model, settings.train)
+    return Problem(settings, experiment, recipe)
+
+
+def _read(settings: Settings, arrays: Mapping[str, Any]) -> list[Instrument]:
+    entries, fluid = instrument_settings(settings, SHORT_FORM in arrays), properties(settings.fluid)
+    is_steady = any(entry.steady for entry in entries.values())
+    own_fields = System.from_classes(settings.classes, 2, time=True).fields
+    wanted = in_order({*FLOW_FIELDS, *own_fields, *(STRESSES if is_steady else ())})
+    instruments = open_instruments(entries, arrays, wanted, fluid, settings.geometry.axis)
+    for each in instruments:
+        check_read(each, fluid)
+    return instruments
+
+
+def _choose_equations(
+    instruments: list[Instrument], times: np.ndarray, solids: list[Shape], settings: Settings, adapts: bool
+) -> tuple[System, Scope]:
+    coordinates, classes = _coordinates(instruments, settings.geometry.axisymmetric), settings.classes
+    is_round = settings.geometry.axisymmetric
+    shortfall = shortfall_of(instruments, solids, is_round) if classes and adapts else Shortfall()
+    lead = next((each for each in instruments if each.data.has_velocity and not each.is_probe), instruments[0])
+    choice = Choice(lead.clear_of(solids, is_round), len(times), coordinates, lead.settings, properties(settings.fluid))
+    system, scope = choice.system_for(classes, shortfall)
+    if not system.fields:
+        system.fields = in_order({name for each in instruments for name in each.sees})
     for name, residual in system.equations.items():
         plain_name(name), to_tree(residual)  # fail now if the run could not be saved
-    coefficients = coefficient_values(system, settings)
-    check_fields(system, data, coefficients)
-    check_inferred(settings.infer, set(data.fields), coefficients)
-    summary = summarise(record, data)
-    if "T" in data.fields and "ambient" in coefficients:
-        check_ambient(data, settings.fluid)
-    domain, walls = build_domain(data, solids, settings.geometry)
-    given = settings.scales
-    if settings.train.method == "plain" and "T" in data.fields and "ambient" in coefficients and not given.temperature:
-        given = replace(given, temperature=abs(summary["hot_temperature"] - coefficients["ambient"]))
-    scales = choose_scales(clear_of(solids, data), record.times, domain.box, system, coefficients, given)
-    problem = Problem(settings, record, data, summary, system, regime, coefficients, domain, walls, scales)
-    if len(walls) and not system.has_velocity:
-        raise HiddenflowError("geometry: no-slip walls need the velocity among the fitted fields")
-    _check_anchor(problem)
-    return problem
+    return system, scope
 
 
-def _read(settings: Settings, source: Any) -> Record:
-    if (source is None) == (settings.data.path is None):
-        raise HiddenflowError("give the measurements once, as in data.path=temperature.npz")
-    own_fields = System.from_classes(settings.equations, 2, time=True).fields
-    wanted = settings.data.fields or in_order({*FLOW_FIELDS, *own_fields, *(STRESSES if settings.data.steady else ())})
-    return prepare(settings.data.path if source is None else source, wanted, settings)
+def _coordinates(instruments: list[Instrument], is_round: bool) -> Coordinates:
+    if not is_round:
+        return CARTESIAN
+    if "z" in instruments[0].data.coords:
+        raise HiddenflowError("geometry.axisymmetric needs measurements in one plane through the axis, not a volume")
+    return Axisymmetric(swirl=any("w" in each.sees for each in instruments))
 
 
-def _check_read(data: Measurements, settings: Settings) -> None:
-    label = settings.data.path or "the data"
-    if needs := optical_needs(data, properties(settings.fluid), settings.data.depth):
-        why = "; planar BOS is a sum along the line of sight, and holds only for a 2-D flow" * ("data.depth" in needs)
-        raise HiddenflowError(f"{label}: to get T from {', '.join(data.fields)}, set {' and '.join(needs)}{why}")
-    if absent := set(settings.data.fields or []) - set(data.fields):
-        raise HiddenflowError(f"data.fields names {min(absent)}, which {label} lacks")
+def _placed(
+    coverage: Coverage, domain: Domain, times: np.ndarray, observed: list[str], scope: Scope
+) -> tuple[list[Instrument], list[str]]:
+    """The instruments with the share of the flow that each shows, and the fields that are mapped."""
+    instruments = coverage.instruments
+    for each in instruments:
+        with advising(each.name):
+            if note := coverage.unused_part(each, domain, times):
+                scope.notes.append(note)
+    if len(instruments) == 1:
+        return instruments, observed
+    if note := coverage.unlevelled_part(times):
+        scope.notes.append(note)
+    shown = coverage.shown(domain, times)
+    instruments = [replace(each, coverage=round(float(shown[each.name].mean()), 2)) for each in instruments]
+    shares = {
+        name: np.any([shown[each.name] for each in instruments if name in each.sees], axis=0).mean()
+        for name in observed
+    }
+    in_views = [name for name in observed if any(name in each.sees for each in coverage.views)]
+    return instruments, [name for name in observed if shares[name] >= _MAPPED_SHARE] or in_views
 
 
-def _observed_part(data: Measurements, system: System, settings: Settings) -> Measurements:
-    label = settings.data.path or "the data"
-    if "w" in data.fields and "w" not in system.fields and not settings.data.planar:
-        raise HiddenflowError(f"{label} has w in a single plane; if the flow is 2-D, say so with data.planar=true")
-    unused = [name for name in data.fields if name not in system.fields]
-    if len(unused) == len(data.fields) or set(unused) & set(settings.data.fields or ()):
-        hint = "; case=bos uses temperature" if "T" in unused else ""
-        raise HiddenflowError(f"{label} has {', '.join(unused)}, which these equations do not involve{hint}")
-    fields = {name: data.fields[name] for name in system.fields if name in data.fields}
-    std = {name: values for name, values in data.std.items() if name in fields}
-    return replace(data, fields=fields, std=std).noting(ignored=(*data.origin.ignored, *unused))
+def _check_temperatures(instruments: list[Instrument], mapped: list[str], settings: Settings) -> None:
+    """The largest record of a mapped temperature shows the surroundings."""
+    for number, each in enumerate(each for each in instruments if "T" in each.recorded):
+        with advising(each.name):
+            (check_ambient if number == 0 and "T" in mapped else check_kelvin)(each.data, settings.fluid)
 
 
-def _check_anchor(problem: Problem) -> None:
-    position = problem.settings.anchor.at
-    if position is None:
-        return
-    if not problem.needs_anchor:
-        raise HiddenflowError("anchor.at fixes the level of a hidden temperature, and this fit has none")
-    if len(position) != problem.domain.dim or not problem.domain.contains(np.array([position]))[0]:
-        raise HiddenflowError(f"anchor.at={position} is not a point of the measured fluid")
+def _stated_scales(given: ScaleSettings, mapped: Mapping[str, Any], coefficients: dict[str, float]) -> ScaleSettings:
+    """The espresso paper scales temperature by its hot reference."""
+    if given.temperature or "T" not in mapped or "ambient" not in coefficients:
+        return given
+    return replace(given, temperature=abs(hot_temperature(mapped["T"]) - coefficients["ambient"]))
+
+
+def _known_excess(settings: Settings, glimpsed: Mapping[str, Any], scales: Scales) -> float:
+    """How far from ambient the walls and probes say that a temperature lies, of which they show only a part."""
+    surfaces = [each for each in (*settings.boundaries.values(), *settings.geometry.solids) if isinstance(each, dict)]
+    known = [each["temperature"] for each in surfaces if is_number(each.get("temperature"))]
+    if "T" in glimpsed:
+        known += [np.nanmin(glimpsed["T"].fields["T"]), np.nanmax(glimpsed["T"].fields["T"])]
+    return max((abs(float(value) - scales.offset["T"]) for value in known if "T" in scales.offset), default=0.0)
+
+
+def _fluid_and_units(
+    instruments: list[Instrument],
+    system: System,
+    observed: list[str],
+    coefficients: dict[str, float],
+    settings: Settings,
+) -> tuple[dict[str, float], dict[str, str]]:
+    """The fluid's properties are in SI, so they apply only to calibrated data. A hidden field is in SI too."""
+    is_calibrated = all({"length", "velocity"}.isdisjoint(each.data.origin.needs) for each in instruments)
+    units = {kind: SI[kind] for name in system.fields if name not in observed and (kind := quantity(name))}
+    for each in reversed(instruments):
+        units |= each.data.origin.units
+    return properties(settings.fluid) | coefficients if is_calibrated else coefficients, units

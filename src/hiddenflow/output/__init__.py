@@ -1,1 +1,1 @@
-"""Write a run out: on a grid in several formats, at probes, and as one picture."""
+"""Write a run out: on a grid in several formats, at probes, as one picture, and as a report."""

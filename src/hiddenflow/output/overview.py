@@ -5,9 +5,9 @@ from pathlib import Path
 import numpy as np
 from matplotlib.axes import Axes
 
-from hiddenflow.drawing import colours, draw_map, finish_map, label, panels
+from hiddenflow.output.drawing import colours, draw_map, finish_map, label, panels
 from hiddenflow.output.plane import Plane, role
-from hiddenflow.run.result import Run
+from hiddenflow.results.run import Run
 
 
 def draw_overview(run: Run, path: Path) -> None:
@@ -18,7 +18,7 @@ def draw_overview(run: Run, path: Path) -> None:
         finish_map(axes, image, role(run, name), run.unit("x"), label(name, run.unit(name)))
     for axes in grid[1]:
         axes.remove()
-    draw_losses(figure.add_subplot(grid[0, 0].get_gridspec()[1, :]), run.metrics["history"])
+    draw_losses(figure.add_subplot(grid[0, 0].get_gridspec()[1, :]), run.diagnostics.effort.history)
     figure.suptitle(plane.caption)
     figure.savefig(path, dpi=90)
 

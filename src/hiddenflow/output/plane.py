@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiddenflow.names import position_label
-from hiddenflow.run.result import Run
+from hiddenflow.base.names import position_label
+from hiddenflow.results.run import Run
 
 _NODES = 150
 
@@ -41,4 +41,4 @@ def role(run: Run, name: str) -> str:
     """What a field is, for its title."""
     if name in run.observed:
         return f"{name}: measured, as fitted"
-    return f"{name}: {'APPROXIMATE' if name == 'p' and run.regime.approximate_pressure else 'inferred'}"
+    return f"{name}: {'APPROXIMATE' if name in run.physics.scope.approximate else 'inferred'}"

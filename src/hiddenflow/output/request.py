@@ -8,15 +8,16 @@ from pathlib import Path
 
 import numpy as np
 
-from hiddenflow.analysis.quadrature import sampling_times
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.files import require_empty, require_space, unused
-from hiddenflow.measurements.record import spread_evenly
-from hiddenflow.output.arrays import write_matlab, write_netcdf
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.files import require_empty, require_space, unused
+from hiddenflow.data.record import spread_evenly
+from hiddenflow.geometry import Box
+from hiddenflow.output.array_files import write_matlab, write_netcdf
 from hiddenflow.output.lattice import Lattice
 from hiddenflow.output.sampling import Sampler, Series
-from hiddenflow.output.tables import write_csv, write_probes, write_tecplot
-from hiddenflow.run.result import Run
+from hiddenflow.output.text_files import write_csv, write_probes, write_tecplot
+from hiddenflow.results.analysis.quadrature import sampling_times, section
+from hiddenflow.results.run import Run
 
 _DEFAULT_NODES = 2**18
 _DEFAULT_SAMPLES = 2**21
@@ -45,6 +46,7 @@ def export(
     format: str = "vtk",
     quantities: Collection[str] | None = None,
     mean: bool = False,
+    revolve: bool = False,
     refine: float | None = None,
     times: Sequence[float] | None = None,
     frames: int | None = None,
@@ -58,22 +60,24 @@ def export(
         raise HiddenflowError("probes are points, written as CSV; they take no refinement, plane or other format")
     if mean and quantities:
         raise HiddenflowError("a mean holds the fields and the Reynolds stresses, and no other quantities")
+    if revolve and not run.domain.is_round:
+        raise HiddenflowError("only a run with geometry.axisymmetric=true can be revolved")
     chosen = _chosen_times(run, times, frames)
-    sampler = Sampler(run, run.check_quantities(quantities), sampling_times(run, chosen) if mean else None)
+    sampler = Sampler(run, run.check_quantities(quantities), sampling_times(run, chosen) if mean else None, revolve)
     chosen = np.empty(0) if mean else chosen
     target = unused(run.path / "export") if folder is None else require_empty(Path(folder), "choose another folder")
     if probes is not None:
-        if not len(probes) or any(len(probe) != run.domain.dim or not np.isfinite(probe).all() for probe in probes):
-            raise HiddenflowError(f"each probe needs a value for {', '.join(run.system.space)}")
+        if not len(probes) or any(len(probe) != len(sampler.space) or not np.isfinite(probe).all() for probe in probes):
+            raise HiddenflowError(f"each probe needs a value for {', '.join(sampler.space)}")
         with _all_or_nothing(target):
             return write_probes(sampler, target, np.array(probes, float), run.times if chosen is None else chosen)
 
-    lattice = _lattice(run, refine, plane or {})
+    lattice = _lattice(sampler, refine, plane or {})
     if chosen is None:
         count = min(_DEFAULT_FRAMES, max(2, _DEFAULT_SAMPLES // lattice.size))
         chosen = spread_evenly(run.times, count)
     series, (write, width) = Series(sampler, lattice, chosen), _FORMATS[format]
-    frame_bytes = width * lattice.size * (len(series.example()) + run.domain.dim)
+    frame_bytes = width * lattice.size * (len(series.example()) + len(sampler.space))
     require_space(target, frame_bytes * (len(series.frame_times) + 1))  # one frame may be staged
     with _all_or_nothing(target):
         return write(series, target)
@@ -107,10 +111,15 @@ def _chosen_times(run: Run, times: Sequence[float] | None, frames: int | None) -
     return np.unique(chosen)
 
 
-def _lattice(run: Run, refine: float | None, plane: Mapping[str, float]) -> Lattice:
-    boxes = [run.domain.box, *(run.section(axis, position) for axis, position in plane.items())]
-    lower, upper = np.max([box.lower for box in boxes], axis=0), np.min([box.upper for box in boxes], axis=0)
-    cells = (upper - lower) / run.spacing
+def _lattice(sampler: Sampler, refine: float | None, plane: Mapping[str, float]) -> Lattice:
+    box, spacing = sampler.run.domain.box, sampler.run.spacing
+    if sampler.revolves:
+        (_, bottom), (radius, top) = box.lower, box.upper
+        box, spacing = Box(np.array([-radius, bottom, -radius]), np.array([radius, top, radius])), spacing[[0, 1, 0]]
+    for axis, position in plane.items():
+        box = section(box, sampler.space, axis, position)
+    lower, upper = box.lower, box.upper
+    cells = (upper - lower) / spacing
     if refine is None:
         refine = min(1.0, (_DEFAULT_NODES / math.prod(cells + 1)) ** (1 / max(1, int(np.count_nonzero(cells)))))
     if not 0 < refine < math.inf:

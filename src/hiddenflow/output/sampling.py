@@ -7,10 +7,12 @@ from pathlib import Path
 
 import numpy as np
 
-from hiddenflow.analysis.quadrature import at_time
-from hiddenflow.analysis.statistics import time_statistics
+from hiddenflow.base.names import SPACE
 from hiddenflow.output.lattice import Lattice
-from hiddenflow.run.result import Run
+from hiddenflow.output.revolving import meridional, revolved
+from hiddenflow.results.analysis.quadrature import at_time
+from hiddenflow.results.analysis.statistics import time_statistics
+from hiddenflow.results.run import Run
 
 CHUNK = 2**15
 _BYTES_IN_MEMORY = 2**23
@@ -19,24 +21,37 @@ Arrays = dict[str, np.ndarray]
 
 @dataclass
 class Sampler:
-    """Gives the fields and `quantities` or, with `averaged_over`, their statistics over those times."""
+    """Gives the fields and `quantities` or, with `averaged_over`, their statistics over those times.
+
+    With `revolves`, a round run is sampled in a volume around its axis, with Cartesian components.
+    """
 
     run: Run
     quantities: list[str]
     averaged_over: np.ndarray | None = None
+    revolves: bool = False
+
+    @property
+    def space(self) -> list[str]:
+        return list(SPACE) if self.revolves else self.run.system.space
+
+    def in_solid(self, positions: np.ndarray) -> np.ndarray:
+        return self.run.domain.in_solid(meridional(positions) if self.revolves else positions)
 
     def __call__(self, time: float | np.ndarray, positions: np.ndarray) -> Arrays:
         """Solids hold NaN, and an approximate pressure says so in its name."""
-        run = self.run
+        run, own = self.run, meridional(positions) if self.revolves else positions
         if self.averaged_over is None:
-            found = run.diagnose(at_time(run, time, positions), self.quantities)
+            found = run.diagnose(at_time(run, time, own), self.quantities)
         else:
-            found = time_statistics(run, positions, self.averaged_over)
+            found = time_statistics(run, own, self.averaged_over)
+        if self.revolves:
+            found = revolved(found, positions)
         if run.domain.solids:
-            solid = run.domain.in_solid(positions)
+            solid = self.in_solid(positions)
             found |= {name: np.where(solid, np.nan, values) for name, values in found.items() if values.dtype != bool}
         return {
-            name + "_approximate" * (name == "p" and run.regime.approximate_pressure): a for name, a in found.items()
+            f"{name}_approximate" if name in run.physics.scope.approximate else name: a for name, a in found.items()
         }
 
 
@@ -59,7 +74,7 @@ class Series:
     @property
     def axes(self) -> Arrays:
         """In the order of a frame's dimensions: ([z,] y, x)."""
-        return dict(reversed(list(zip(self.run.system.space, self.lattice.axes, strict=True))))
+        return dict(reversed(list(zip(self.sampler.space, self.lattice.axes, strict=True))))
 
     def example(self) -> Arrays:
         """The arrays at one point."""

@@ -8,9 +8,9 @@ from vtkmodules.util.numpy_support import numpy_to_vtk
 from vtkmodules.vtkCommonDataModel import vtkDataSetAttributes, vtkImageData
 from vtkmodules.vtkIOXML import vtkXMLImageDataWriter
 
-from hiddenflow.names import SPACE, VELOCITY
+from hiddenflow.base.names import SPACE, VELOCITY
 from hiddenflow.output.sampling import Arrays, Series, allocate
-from hiddenflow.run.derived import QUANTITIES
+from hiddenflow.results.derived import QUANTITIES
 
 _VECTORS = {"velocity": VELOCITY} | {name: tuple(f"{name}_{axis}" for axis in SPACE) for name in QUANTITIES}
 
@@ -44,12 +44,12 @@ class VTKInferencer:
         return frame
 
     def _for_vtk(self, positions: np.ndarray, arrays: Arrays) -> Arrays:
-        zeros, domain = np.zeros(len(positions), np.float32), self.series.run.domain
+        zeros, sampler = np.zeros(len(positions), np.float32), self.series.sampler
         for vector, components in self.vectors.items():
             if not arrays.keys().isdisjoint(components):
                 arrays[vector] = np.stack([arrays.pop(name, zeros) for name in components], axis=1)
-        if domain.solids:
-            hidden = vtkDataSetAttributes.HIDDENPOINT * domain.in_solid(positions)
+        if sampler.run.domain.solids:
+            hidden = vtkDataSetAttributes.HIDDENPOINT * sampler.in_solid(positions)
             arrays[vtkDataSetAttributes.GhostArrayName()] = hidden.astype(np.uint8)
         return arrays
 

@@ -1,1 +1,1 @@
-"""From `PDE` classes to a system of equations that can be checked, saved and evaluated."""
+"""What holds for a flow: equations, coordinates, fluid, domain, boundaries and scales."""

@@ -1,86 +1,100 @@
-"""Choose the equations that the data supports, starting from those that the case asks for."""
+"""Choose the equations that the data supports, starting from those that were asked for."""
 
-from dataclasses import replace
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from typing import Any
 
-import numpy as np
-
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements import Measurements
-from hiddenflow.names import in_order, quantity
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.names import in_order
+from hiddenflow.base.settings import DataSettings
+from hiddenflow.data import Measurements
+from hiddenflow.data.preparation.support import Shortfall, is_turbulent_mean
+from hiddenflow.equations.pdes import Continuity, NavierStokes, ReynoldsAveraged
+from hiddenflow.physics.coordinates import Coordinates
+from hiddenflow.physics.physics import Limit, Scope
 from hiddenflow.physics.system import System
-from hiddenflow.preparation.regime import Regime, is_turbulent_mean, judge
-from hiddenflow.settings import Settings
 
-OWN_EQUATIONS = "hiddenflow.equations.pdes."
-_NAVIER_STOKES, _CONTINUITY = OWN_EQUATIONS + "NavierStokes", OWN_EQUATIONS + "Continuity"
+NOT_PLANAR = "not_planar"
 
 
-def choose_system(data: Measurements, times: np.ndarray, settings: Settings) -> tuple[System, Regime]:
-    """`data` is a survey of the record, whose frames are at `times`."""
-    classes = list(settings.equations.values())
-    regime = judge(data, times, settings.data) if classes and settings.train.method == "auto" else Regime()
-    if classes in ([_NAVIER_STOKES], [_CONTINUITY]):
-        system = _for_velocity(data, classes == [_NAVIER_STOKES], regime, settings)
-    else:
-        if reason := regime.not_planar or (len(times) > 1 and regime.separate_frames):
-            advice = "data.planar=true if the flow is 2-D" if regime.not_planar else "data.steady=true if it is steady"
-            raise HiddenflowError(f"these equations do not hold for the data, as {reason}; use case=piv, or {advice}")
-        system, regime = _system(settings.equations, data, settings), Regime()
-        if data.origin.fluctuation and system.equations and "uu" not in system.fields and not settings.data.laminar:
-            raise HiddenflowError(
-                f"the frames fluctuate by {data.origin.fluctuation:.0%} of the speed, and these equations have no "
-                "Reynolds stresses for their mean: leave out data.steady, use case=piv, or set data.laminar=true"
+@dataclass
+class Choice:
+    """`data` is a survey of the instrument that shows most of the velocity, or else of the flow.
+
+    `frames` is the number of times in the experiment, and `stated` has what the user says of the flow.
+    """
+
+    data: Measurements
+    frames: int
+    coordinates: Coordinates
+    stated: DataSettings
+    fluid: dict[str, float]
+
+    def system_for(self, classes: Mapping[str, Any], shortfall: Shortfall) -> tuple[System, Scope]:
+        """Navier-Stokes and continuity give way to what the data lacks. Other equations are kept or refused."""
+        asked = self._system(classes)
+        if asked.is_like(self._system({"flow": NavierStokes})):
+            return self._for_velocity(asked, shortfall)
+        if asked.is_like(self._system({"flow": Continuity})):
+            return self._without_pressure(asked, shortfall, Scope())
+        if reason := shortfall.not_planar or (self.frames > 1 and shortfall.separate_frames):
+            advice = (
+                "data.planar=true if the flow is 2-D" if shortfall.not_planar else "data.steady=true if it is steady"
             )
-    if not system.equations:
-        system.fields = in_order(set(data.velocity if classes else data.fields))
-    if system.parameters or ("t",) in system.derivatives:
-        _require_calibration(system, data, settings)
-    return system, regime
+            raise HiddenflowError(f"these equations do not hold for the data, as {reason}; use case=piv, or {advice}")
+        fluctuation = self.data.origin.fluctuation
+        if fluctuation and asked.equations and "uu" not in asked.fields and not self.stated.laminar:
+            raise HiddenflowError(
+                f"the frames fluctuate by {fluctuation:.0%} of the speed, and these equations have no Reynolds "
+                "stresses for their mean: leave out data.steady, use case=piv, or set data.laminar=true"
+            )
+        return asked, Scope()
+
+    def _system(self, classes: Mapping[str, Any]) -> System:
+        """Unsteady equations keep their time derivative on a snapshot, so that it is not taken as steady."""
+        dim = len(self.data.space)
+        if not self.frames and not self.stated.steady:
+            unsteady = System.from_classes(classes, dim, True, self.coordinates)
+            if ("t",) in unsteady.derivatives:
+                return unsteady
+        return System.from_classes(classes, dim, bool(self.frames), self.coordinates)
+
+    def _for_velocity(self, asked: System, shortfall: Shortfall) -> tuple[System, Scope]:
+        if reason := shortfall.separate_frames:
+            steady = "data.steady=true gives one if the flow is steady"
+            scope = Scope(notes=[f"The data does not resolve time: {reason}. There is no pressure; {steady}."])
+            return self._without_pressure(self._system({"flow": Continuity}), shortfall, scope)
+        if shortfall.not_planar and not self.stated.approximate_pressure:
+            offer = " data.approximate_pressure=true gives an approximate pressure."
+            return self._without_pressure(asked, shortfall, Scope(), offer)
+        if self.stated.steady and is_turbulent_mean(self.data, self.stated, self.fluid):
+            asked = self._system({"flow": ReynoldsAveraged})
+        scope = Scope()
+        if not shortfall.not_planar:
+            return asked, scope
+        scope.approximate = ["p"]
+        _note_not_planar(scope, shortfall, " The pressure is APPROXIMATE: it omits transport through the plane.")
+        momentum = {name: residual for name, residual in asked.equations.items() if name not in asked.continuity}
+        return replace(asked, equations=momentum, fields=in_order({*asked.fields, *self.data.velocity})), scope
+
+    def _without_pressure(
+        self, system: System, shortfall: Shortfall, scope: Scope, offer: str = ""
+    ) -> tuple[System, Scope]:
+        if shortfall.not_planar:
+            _note_not_planar(scope, shortfall, offer)
+            system = replace(self._system({}), fields=in_order(set(self.data.velocity)))
+        is_untimed = self.data.origin.units.get("time") == "frame"
+        if reason := shortfall.separate_frames or ("the frame interval is not known" if is_untimed else ""):
+            scope.resolves_time = False
+            text = f"Time is not resolved, as {reason}, so there is no pressure."
+            scope.limits.append(Limit("time_not_resolved", text, "Use the velocity at the measured times only."))
+            if self.frames > 1:
+                scope.notes.append(f"Each frame is fitted by itself, as {reason}.")
+        return system, scope
 
 
-def _system(classes: dict[str, str], data: Measurements, settings: Settings) -> System:
-    """Unsteady equations keep their time derivative on a snapshot, so that it is refused and not taken as steady."""
-    if "t" not in data.coords and not settings.data.steady:
-        unsteady = System.from_classes(classes, len(data.space), time=True)
-        if ("t",) in unsteady.derivatives:
-            return unsteady
-    return System.from_classes(classes, len(data.space), "t" in data.coords)
-
-
-def _for_velocity(data: Measurements, wants_pressure: bool, regime: Regime, settings: Settings) -> System:
-    if regime.separate_frames and wants_pressure:
-        steady = "data.steady=true gives one if the flow is steady"
-        regime.notes.append(
-            f"The data does not resolve time: {regime.separate_frames}. There is no pressure; {steady}."
-        )
-    wants_pressure &= not regime.separate_frames
-    if regime.not_planar:
-        regime.approximate_pressure = wants_pressure and settings.data.approximate_pressure
-        offer = " data.approximate_pressure=true gives an approximate pressure." * wants_pressure
-        outcome = " The pressure is APPROXIMATE: it omits transport through the plane." * regime.approximate_pressure
-        regime.notes.append(
-            f"The flow is not planar: {regime.not_planar}. Continuity is not imposed.{outcome or offer}"
-        )
-        wants_pressure = regime.approximate_pressure
-    if not wants_pressure:
-        if not regime.separate_frames and data.origin.units.get("time") == "frame":
-            regime.separate_frames = "the frame interval is not known"
-        if regime.separate_frames and len(data.times) > 1:
-            regime.notes.append(f"Each frame is fitted by itself, as {regime.separate_frames}.")
-        return _system({} if regime.not_planar else {"flow": _CONTINUITY}, data, settings)
-    is_mean = settings.data.steady and is_turbulent_mean(data, settings)
-    system = _system({"flow": OWN_EQUATIONS + "ReynoldsAveraged" if is_mean else _NAVIER_STOKES}, data, settings)
-    if not regime.not_planar:
-        return system
-    momentum = {name: residual for name, residual in system.equations.items() if name != "continuity"}
-    return replace(system, equations=momentum, fields=in_order({*system.fields, *data.velocity}))
-
-
-def _require_calibration(system: System, data: Measurements, settings: Settings) -> None:
-    used = {quantity(name) for name in (*data.axes, *set(data.fields) & set(system.fields))}
-    is_gravity_stated = any(settings.fluid.gravity[::2]) and not settings.fluid.gravity[1]
-    used |= {"y_axis"} if "g_y" in system.parameters and not is_gravity_stated else set()
-    if needs := list(dict.fromkeys(need for kind, need in data.origin.needs.items() if kind in used)):
-        otherwise = "; case=piv_continuity runs without, and gives no pressure" * data.has_velocity
-        label = settings.data.path or "the data"
-        raise HiddenflowError(f"{label} does not say all that the equations need: set {'; '.join(needs)}{otherwise}")
+def _note_not_planar(scope: Scope, shortfall: Shortfall, outcome: str) -> None:
+    text = f"The flow is not planar: {shortfall.not_planar}."
+    scope.notes.append(f"{text} Continuity is not imposed.{outcome}")
+    pressure = "the pressure is only approximate" if scope.approximate else "a pressure needs a volume"
+    scope.limits.append(Limit(NOT_PLANAR, text, f"Use the velocity; {pressure}."))

@@ -1,19 +1,21 @@
 """The values of the equations' coefficients, from the settings."""
 
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.fluids import PROPERTIES, properties
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.settings import FluidSettings
+from hiddenflow.physics.fluids import PROPERTIES, properties
 from hiddenflow.physics.system import System
-from hiddenflow.settings import Settings
 
 
-def coefficient_values(system: System, settings: Settings) -> dict[str, float]:
-    fluid = dict.fromkeys(PROPERTIES) | properties(settings.fluid)
-    gravity = [*settings.fluid.gravity, 0.0]
+def coefficient_values(system: System, settings: FluidSettings, parameters: dict[str, float]) -> dict[str, float]:
+    fluid = dict.fromkeys(PROPERTIES) | properties(settings)
+    gravity = [*settings.gravity, 0.0]
     if "g_x" in system.parameters and len(system.space) == 2 and gravity[2]:
         raise HiddenflowError("fluid.gravity has a z component, but the data is 2-D")
-    if unused := set(settings.parameters) - (set(system.parameters) - set(fluid)):
+    if "g_x" in system.parameters and system.coordinates.is_round and gravity[0]:
+        raise HiddenflowError("fluid.gravity must lie along y, the axis of a round flow")
+    if unused := set(parameters) - (set(system.parameters) - set(fluid)):
         raise HiddenflowError(f"parameters.{min(unused)} is not a coefficient that your own equations add")
-    given = fluid | dict(zip(("g_x", "g_y", "g_z"), gravity, strict=False)) | settings.parameters
+    given = fluid | dict(zip(("g_x", "g_y", "g_z"), gravity, strict=False)) | parameters
     missing = [name for name in system.parameters if given.get(name) is None]
     if missing:
         keys = ", ".join(f"fluid.{name}" if name in fluid else f"+parameters.{name}" for name in missing)

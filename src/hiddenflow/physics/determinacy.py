@@ -2,30 +2,32 @@
 
 import numpy as np
 
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements import Measurements
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.data import Measurements
 from hiddenflow.physics.coefficients import buoyancy_per_kelvin
 from hiddenflow.physics.system import System
 
 _NEEDS_OBSERVED = {"alpha": "T", "beta": "T", "rho": "p"}
 
 
-def check_fields(system: System, data: Measurements, coefficients: dict[str, float]) -> None:
-    observed = set(data.fields)
+def check_fields(
+    system: System, surveys: list[Measurements], observed: set[str], coefficients: dict[str, float]
+) -> None:
     hidden = [name for name in system.fields if name not in observed]
-    if ("t",) in system.derivatives and len(data.times) < 2:
+    if ("t",) in system.derivatives and all(len(data.times) < 2 for data in surveys):
         raise HiddenflowError(
             "the data is one snapshot, and the equations need its change in time: "
             "set data.steady=true if the flow is steady"
         )
-    unknowns = hidden if data.has_velocity else system.fields
+    unknowns = hidden if set(system.velocity) <= observed else system.fields
     if hidden and len(system.equations) < len(unknowns):
         raise HiddenflowError(f"{', '.join(system.equations)} alone cannot determine {', '.join(hidden)}")
     if hidden and observed == {"p"}:
         raise HiddenflowError("pressure alone cannot determine a flow: velocity or temperature must be measured too")
     if hidden and not observed & set(system.velocity):
         for name in observed - {"p"}:
-            if np.nanmin(data.fields[name]) == np.nanmax(data.fields[name]):
+            recorded = [data.fields[name] for data in surveys if name in data.fields]
+            if recorded and all(np.nanmin(values) == np.nanmax(values) for values in recorded):
                 raise HiddenflowError(f"{name} is the same everywhere, so it says nothing about the flow")
     for name in set(hidden) - {*system.velocity, "p"}:
         if sum(name in system.fields_in(equation) for equation in system.equations) < 2:

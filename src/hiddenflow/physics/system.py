@@ -1,45 +1,52 @@
 """A system of residuals over flat symbols such as `u`, `u__x` and `nu`."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import sympy
 from hydra.utils import get_class
 from physicsnemo.sym import PDE
 from sympy.core.function import AppliedUndef
 
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.names import AXES, VELOCITY, in_order
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.names import AXES, VELOCITY, in_order
+from hiddenflow.base.settings import import_path
+from hiddenflow.physics.coordinates import CARTESIAN, Coordinates
 
 Derivative = tuple[str, ...]
 
 
 @dataclass
 class System(PDE):
-    """The equations of one fit. `axes` are the coordinates, and `fields` what the network returns."""
+    """The equations of one fit. `axes` are the coordinates, and `fields` what the network returns.
+
+    An equation is known by its form and never by its name: see `continuity`, `momentum` and `transported`.
+    """
 
     axes: list[str]
     fields: list[str]
     equations: dict[str, sympy.Expr]
+    coordinates: Coordinates = CARTESIAN
 
     @classmethod
-    def from_classes(cls, classes: dict[str, str], dim: int, time: bool) -> "System":
-        """Gather the equations of the `PDE` classes at the given import paths."""
+    def from_classes(
+        cls, classes: Mapping[str, Any], dim: int, time: bool, coordinates: Coordinates = CARTESIAN
+    ) -> "System":
+        """Gather the equations of `PDE` classes, or of those at the given import paths."""
+        space = list(AXES[1 : dim + 1])
         equations: dict[str, sympy.Expr] = {}
         for key, target in classes.items():
-            try:
-                if not issubclass(kind := get_class(target), PDE):
-                    raise TypeError("it is not a PDE class")
-                pde = kind(dim=dim, time=time)
-            except (ImportError, TypeError, ValueError) as error:
-                cause = error.__cause__ or error
-                raise HiddenflowError(f"equations.{key}: cannot make {target}(dim=, time=): {cause}") from error
-            if repeated := set(equations) & set(pde.equations):
+            own = equations_of(key, target, len(coordinates.directions(space)), time)
+            if repeated := set(equations) & set(own):
                 raise HiddenflowError(f"equations.{key} repeats the equation {min(repeated)}")
-            equations |= {name: sympy.sympify(residual).doit() for name, residual in pde.equations.items()}
+            equations |= own
         fields = {f.name for residual in equations.values() for f in residual.atoms(AppliedUndef)}
-        flat = {name: _flatten(residual) for name, residual in equations.items()}
-        return cls(list(AXES[0 if time else 1 : dim + 1]), in_order(fields), flat)
+        flat = {name: coordinates.express(_flatten(residual), fields) for name, residual in equations.items()}
+        flat = {name: residual for name, residual in flat.items() if residual != 0}
+        used = {symbol.name.split("__")[0] for residual in flat.values() for symbol in residual.free_symbols}
+        return cls(["t", *space] if time else space, in_order(fields & used), flat, coordinates)
 
     @property
     def space(self) -> list[str]:
@@ -47,6 +54,7 @@ class System(PDE):
 
     @property
     def velocity(self) -> list[str]:
+        """The components along the axes."""
         return list(VELOCITY[: len(self.space)])
 
     @property
@@ -70,7 +78,7 @@ class System(PDE):
         return {symbol.name.split("__")[0] for symbol in self.equations[equation].free_symbols} & set(self.fields)
 
     def laplacian_suffices(self) -> bool:
-        """Whether second derivatives occur only as Laplacians."""
+        """Whether second derivatives occur only as sums over all the axes of space."""
         first, *others = self.space
         if not all(len(axes) == 1 or axes[0] == axes[1] != "t" for axes in self.derivatives):
             return False
@@ -81,20 +89,76 @@ class System(PDE):
             for axis in others
         )
 
+    def is_like(self, other: "System") -> bool:
+        """Whether both have the same equations, whatever their names, order and constant factors."""
+        return len(self.equations) == len(other.equations) and all(
+            any(_is_multiple(mine, theirs) for mine in self.equations.values()) for theirs in other.equations.values()
+        )
+
+    @cached_property
+    def continuity(self) -> list[str]:
+        """The equations that say only that the velocity has no divergence."""
+        divergence = self.coordinates.divergence(self.space)
+        return [name for name, residual in self.equations.items() if _is_multiple(residual, divergence)]
+
+    @cached_property
+    def momentum(self) -> dict[str, sympy.Expr]:
+        """The equations in which the flow carries a component of its velocity, each with that term's factor."""
+        return {
+            name: factor
+            for name, residual in self.equations.items()
+            for component in VELOCITY
+            if (factor := residual.diff(*sympy.symbols(f"v {component}__y"))) != 0
+        }
+
+    @cached_property
     def transported(self) -> dict[str, tuple[str, sympy.Expr]]:
         """For each field that obeys plain advection and diffusion, its equation's name and its diffusivity."""
         found = {}
         for name, residual in self.equations.items():
             for field in self.fields_in(name) - {*VELOCITY, "p"}:
-                diffusivity = -residual.diff(_second(field, "x"))
-                expected = sum(
-                    sympy.Symbol(u) * sympy.Symbol(f"{field}__{x}") - diffusivity * _second(field, x)
-                    for u, x in zip(self.velocity, self.space, strict=True)
-                ) + sympy.Symbol(f"{field}__t") * int("t" in self.axes)
+                factor = residual.diff(*sympy.symbols(f"v {field}__y"))
+                if factor == 0:
+                    continue
+                diffusivity = -residual.diff(_second(field, "x")) / factor
+                pairs = zip(self.velocity, self.space, strict=True)
+                expected = sum(sympy.Symbol(u) * sympy.Symbol(f"{field}__{x}") for u, x in pairs)
+                expected -= diffusivity * self.coordinates.laplacian(field, self.space)
+                expected += sympy.Symbol(f"{field}__t") if "t" in self.axes else 0
                 is_constant = {symbol.name for symbol in diffusivity.free_symbols} <= set(self.parameters)
-                if is_constant and sympy.expand(residual - expected) == 0:
+                if is_constant and sympy.expand(residual - factor * expected) == 0:
                     found[field] = (name, diffusivity)
         return found
+
+    def residual_unit(self, equation: str) -> str:
+        """In SI, if the equation has one of the usual forms."""
+        residual = self.equations[equation]
+        if equation in self.continuity and residual.diff(sympy.Symbol("v__y")) == 1:
+            return "1/s"
+        if self.momentum.get(equation) == 1:
+            return "m/s^2"
+        return "K/s" if residual.diff(*sympy.symbols("v T__y")) == 1 else ""
+
+
+def equations_of(key: str, target: Any, dim: int, time: bool) -> dict[str, sympy.Expr]:
+    try:
+        if not issubclass(kind := get_class(target) if isinstance(target, str) else target, PDE):
+            raise TypeError("it is not a PDE class")
+        pde = kind(dim=dim, time=time)
+    except (ImportError, TypeError, ValueError) as error:
+        label = import_path(target) if isinstance(target, str | type) else repr(target)
+        raise HiddenflowError(
+            f"equations.{key}: cannot make {label}(dim=, time=): {error.__cause__ or error}"
+        ) from error
+    return {name: sympy.sympify(residual).doit() for name, residual in pde.equations.items()}
+
+
+def _is_multiple(one: sympy.Expr, other: sympy.Expr) -> bool:
+    """Whether one residual is the other times a factor without derivatives."""
+    derivatives = sorted((symbol for symbol in other.free_symbols if "__" in symbol.name), key=str)
+    if not derivatives or (factor := one.diff(derivatives[0]) / other.diff(derivatives[0])) == 0:
+        return False
+    return not any("__" in symbol.name for symbol in factor.free_symbols) and sympy.expand(one - factor * other) == 0
 
 
 def _second(field: str, axis: str) -> sympy.Symbol:

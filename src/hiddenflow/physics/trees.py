@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError
 
 _FUNCTIONS = {
     name: getattr(sympy, name)

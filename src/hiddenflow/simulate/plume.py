@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.fluids import GRAVITY, air
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.physics.fluids import GRAVITY, air
 from hiddenflow.simulate.spectral import SpectralSolver
 
 _AIR = air(293.15)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from scipy import fft, ndimage
 
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.simulate.spectral import SpectralSolver
 
 NU = 1 / 200

@@ -8,8 +8,8 @@ from typing import Any, cast
 from hydra import compose, initialize_config_module
 from omegaconf import DictConfig, OmegaConf
 
-from hiddenflow.configure import one_line_errors
-from hiddenflow.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.configure.overrides import one_line_errors
 
 _OWN_KEYS = ("size", "truth", "piv", "rows", "diameter", "simulation")
 

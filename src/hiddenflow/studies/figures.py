@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from matplotlib.figure import Figure
 
-from hiddenflow.drawing import colours, draw_arrows, draw_map, finish_map, label, panels
+from hiddenflow.output.drawing import colours, draw_arrows, draw_map, finish_map, label, panels
 from hiddenflow.studies.measuring import LINES, Arrays, Bench
 
 _MOST_ROWS = 10

@@ -10,13 +10,15 @@ from typing import Any
 
 import numpy as np
 
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.settings import DataSettings
 from hiddenflow.configure import configure
-from hiddenflow.errors import HiddenflowError
-from hiddenflow.measurements import Measurements, Record, open_record, read
-from hiddenflow.measurements.record import every
-from hiddenflow.preparation.pipeline import prepare
-from hiddenflow.settings import DataSettings
-from hiddenflow.simulate.files import simulate
+from hiddenflow.configure.instruments import instrument_settings
+from hiddenflow.data import Measurements, Record, open_record, read
+from hiddenflow.data.record import every
+from hiddenflow.instruments.opening import open_instruments
+from hiddenflow.physics.fluids import properties
+from hiddenflow.simulate.writing import simulate
 from hiddenflow.studies.design import Row, Study
 
 log = logging.getLogger(__name__)
@@ -47,7 +49,8 @@ def gather_inputs(study: Study, folder: Path) -> Inputs:
         piv = read(study.piv, ["u", "v"]) if study.piv else None
         if piv and (not piv.gridded or "z" in piv.coords or {"length", "velocity"} & set(piv.origin.needs)):
             raise HiddenflowError(f"{study.piv} must be a plane of vectors on a grid, with its units in the file")
-        return Inputs(prepare(settings.data.path, fields, settings), _record(study.truth) if study.truth else None, piv)
+        lead, *_ = open_instruments(instrument_settings(settings), {}, fields, properties(settings.fluid))
+        return Inputs(lead.record, _record(study.truth) if study.truth else None, piv)
     options = study.sizes[study.size]["simulation"] | study.simulation
     stand_in = _simulated(study.flow, options, folder)
     truth = _record(stand_in / "truth.npz")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 from scipy.interpolate import CloughTocher2DInterpolator, NearestNDInterpolator, RegularGridInterpolator
 
-from hiddenflow.measurements import Record
+from hiddenflow.data import Record
 
 Predictor = Callable[[np.ndarray], dict[str, np.ndarray]]
 

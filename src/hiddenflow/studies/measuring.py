@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hiddenflow.measurements import Measurements, Record
-from hiddenflow.measurements.record import every, spread_evenly
-from hiddenflow.region import covered_region
+from hiddenflow.data import Measurements, Record
+from hiddenflow.data.record import every, spread_evenly
+from hiddenflow.physics.region import covered_region
 from hiddenflow.studies.design import Row
 from hiddenflow.studies.inputs import Inputs, is_kept, kept_times
 from hiddenflow.studies.interpolation import Interpolant, Predictor
@@ -57,7 +57,7 @@ class Bench:
 
     def at(self, predict: Predictor, times: np.ndarray, x: np.ndarray, y: np.ndarray) -> Arrays:
         """On the middle plane, with NaN where nothing was measured. The coordinates broadcast."""
-        columns = np.broadcast_arrays(*[times] * bool(len(self.times)), x, y, *self.middle[2:])
+        columns = np.broadcast_arrays(*([times] if len(self.times) else []), x, y, *self.middle[2:])
         points = np.stack([column.ravel() for column in columns], axis=1)
         inside = self.covered.contains(points[:, -len(self.middle) :])
         return {name: np.where(inside, a, np.nan).reshape(columns[0].shape) for name, a in predict(points).items()}

@@ -10,17 +10,17 @@ from typing import Any
 
 import numpy as np
 
+from hiddenflow.base.names import SI, unit_label
 from hiddenflow.configure import configure
-from hiddenflow.fitting import fit_settings
-from hiddenflow.fluids import GRAVITY, properties
-from hiddenflow.names import SI, unit_label
+from hiddenflow.data.preparation.temperature import hot_temperature
+from hiddenflow.launching import fit_settings
 from hiddenflow.output.request import export
-from hiddenflow.preparation.temperature import hot_temperature
+from hiddenflow.physics.fluids import GRAVITY, properties
+from hiddenflow.results.fingerprint import fingerprint
+from hiddenflow.results.folders import is_unfinished
+from hiddenflow.results.run import Run
+from hiddenflow.results.storage import load
 from hiddenflow.resuming import resume
-from hiddenflow.run.fingerprint import fingerprint
-from hiddenflow.run.folders import is_unfinished
-from hiddenflow.run.result import Run
-from hiddenflow.run.storage import load
 from hiddenflow.studies.design import Row, Study, load_study
 from hiddenflow.studies.figures import FIGURES, Outcome, Sheet
 from hiddenflow.studies.inputs import digest, gather_inputs, spoil
@@ -102,7 +102,7 @@ def _outcome(
         run = _fitted(folder / "runs" / key, overrides, record)
         predict = partial(_fields, run)
         curves = bench.curves(partial(_fields, run, residuals="residuals" in study.figures))
-        effort = {name: run.metrics[name] for name in ("seconds", "steps")} | {"run": key}
+        effort = {"seconds": run.diagnostics.effort.seconds, "steps": run.diagnostics.effort.steps, "run": key}
         if study.refine and not (run.path / "refined" / "fields.pvd").exists():
             export(run, run.path / "refined", refine=study.refine, times=bench.time.tolist() or None)
     numbers = bench.numbers(predict, curves, row, ambient)
@@ -118,7 +118,7 @@ def _fitted(path: Path, overrides: list[str], record: partial) -> Run:
     if (path / "run.json").exists():
         return load(path)
     settings = configure(["export.enabled=false", "train.diagnose=false", *overrides, f"run.dir={path}"])
-    level = (fit_log := logging.getLogger("hiddenflow.fitting")).level
+    level = (fit_log := logging.getLogger("hiddenflow.launching")).level
     fit_log.setLevel(logging.WARNING)
     try:
         return fit_settings(settings, record())
@@ -127,7 +127,7 @@ def _fitted(path: Path, overrides: list[str], record: partial) -> Run:
 
 
 def _fields(run: Run, points: np.ndarray, residuals: bool = False) -> dict[str, np.ndarray]:
-    found = run.diagnose(points, ["residuals"] * residuals)
+    found = run.diagnose(points, ["residuals"] if residuals else [])
     return {name: values for name, values in found.items() if values.dtype != bool}
 
 

@@ -1,0 +1,5 @@
+"""From experiment files, overrides and keywords to checked settings."""
+
+from hiddenflow.configure.composing import configure
+
+__all__ = ["configure"]

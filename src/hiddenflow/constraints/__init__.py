@@ -1,1 +1,0 @@
-"""The terms of the loss. Each draws its own batches on the device."""

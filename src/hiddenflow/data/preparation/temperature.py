@@ -1,0 +1,81 @@
+"""Temperature from what BOS measures, and the reference temperatures that the data shows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.names import OPTICAL
+from hiddenflow.data import Measurements
+
+# A far field is a plateau. Looser limits would find one in more views, and take more warm layers for one.
+_PLATEAU_WIDTH = 0.05  # kelvin
+_PLATEAU_SHARE = 0.15  # of the view
+_SHARE_BEYOND = 0.02  # that may be colder and warmer both
+_FRAMES_AVERAGED = 64  # enough to bring 0.2 K of noise well within the plateau
+
+
+def optical_needs(data: Measurements, fluid: dict[str, float], depth: float | None) -> list[str]:
+    """The settings that `from_optics` lacks."""
+    if not (names := set(OPTICAL) & set(data.fields)):
+        return []
+    properties = {"rho", "ambient"} | ({"gladstone_dale"} if names != {"density"} else set())
+    is_needed = {"fluid=air": not properties <= set(fluid), "data.depth": "z" not in data.coords and not depth}
+    return [need for need, is_missing in is_needed.items() if is_missing]
+
+
+def from_optics(data: Measurements, fluid: dict[str, float], depth: float | None) -> Measurements:
+    """T = ambient * rho / density, for a gas at constant pressure, with n - 1 = gladstone_dale * density.
+
+    `opd` and a density in kg/m^2 are sums along the line of sight through `depth`, less those of ambient fluid.
+    """
+    [name] = set(OPTICAL) & set(data.fields)
+    values, rho = data.fields[name].astype(float), fluid["rho"]
+    is_summed = name == "opd" or data.origin.units.get("density") == "kg/m^2"
+    if is_summed and "z" in data.coords:
+        raise HiddenflowError(f"{name} is a sum along the line of sight, which a volume cannot hold")
+    if is_summed:
+        assert depth
+        values /= depth
+    if name == "density":
+        density = values + rho * is_summed
+    else:
+        density = (values - 1) / fluid["gladstone_dale"] if name == "n" else rho + values / fluid["gladstone_dale"]
+    if not (np.nanmin(density) > 0 and 0.5 < np.nanmedian(density) / rho < 2):
+        raise HiddenflowError(
+            f"{name} gives densities from {np.nanmin(density):.4g} to {np.nanmax(density):.4g}, far from the fluid's "
+            f"{rho:.4g} kg/m^3; check its units, and map a difference from ambient n by data.columns.dn"
+        )
+    fields = {key: field for key, field in data.fields.items() if key != name}
+    converted = replace(data, fields=fields | {"T": (fluid["ambient"] * rho / density).astype(np.float32)})
+    assumed = "" if "z" in data.coords else f", taking the flow as 2-D over a depth of {depth:g} m"
+    return converted.noting(units=data.origin.units | {"temperature": "K"}).remarking(f"T is from {name}{assumed}")
+
+
+def hot_temperature(data: Measurements) -> float:
+    """The mean over time of each frame's highest temperature, as in the espresso paper."""
+    values = data.fields["T"]
+    if data.gridded or not len(data.times):
+        return float(np.nanmean(np.fmax.reduce(values.reshape(max(1, len(data.times)), -1), axis=1), dtype=float))
+    peaks = np.full(len(data.times), np.nan)
+    np.fmax.at(peaks, np.searchsorted(data.times, data.coords["t"]), values)
+    return float(np.nanmean(peaks))
+
+
+def far_field_temperature(data: Measurements) -> float | None:
+    """The level of a wide, even region at the cold or the hot end of the mean temperature, if there is one."""
+    values = data.fields["T"]
+    if data.gridded:
+        from scipy import ndimage
+
+        frames = data.frames("T")[:_FRAMES_AVERAGED]
+        values = np.ma.masked_invalid(frames).mean(axis=0, dtype=float).filled(np.nan)
+        values = ndimage.convolve(values, np.full([3] * values.ndim, 3.0**-values.ndim))
+    ordered = np.sort(values[np.isfinite(values)])
+    if len(ordered) < 100:
+        return None
+    ends = np.searchsorted(ordered, ordered + _PLATEAU_WIDTH)
+    start = int(np.argmax(ends - np.arange(len(ordered))))
+    level = float(np.median(ordered[start : ends[start]]))
+    beyond = min(np.mean(ordered < level - _PLATEAU_WIDTH), np.mean(ordered > level + _PLATEAU_WIDTH))
+    return level if ends[start] - start >= _PLATEAU_SHARE * len(ordered) and beyond <= _SHARE_BEYOND else None

@@ -1,0 +1,85 @@
+"""Evaluate a system's equations on the network's jets."""
+
+import sympy
+import torch
+from torch import Tensor
+
+from hiddenflow.fields.channels import Channels
+from hiddenflow.fitting.formulas import Formula
+from hiddenflow.physics.scales import Scales
+from hiddenflow.physics.system import System
+
+
+class Residuals(torch.nn.Module):
+    """The residuals of `system` in the user's units, with the coefficients named in `inferred` as parameters.
+
+    Numbers are held as tensors, so that a compiled graph serves any data set.
+    """
+
+    offsets: Tensor
+    units: Tensor
+    given: Tensor
+    is_inferred: Tensor
+    sources: Tensor
+
+    def __init__(
+        self,
+        system: System,
+        scales: Scales,
+        coefficients: dict[str, float],
+        channels: Channels,
+        inferred: tuple[str, ...] = (),
+    ) -> None:
+        super().__init__()
+        self.names = list(system.equations)
+        self.channels = channels
+        self.coefficient_names = list(coefficients)
+        self.formulas = [Formula(residual) for residual in system.equations.values()]
+        self.variables = variables = [name for name in system.symbols if name not in coefficients]
+        self.register_buffer("sources", torch.tensor([_source(name, system, channels) for name in variables]))
+        for name, numbers in {
+            "offsets": [scales.offset.get(name, 0.0) for name in variables],
+            "units": [scales.unit_of(name) for name in variables],
+            "given": list(coefficients.values()),
+            "is_inferred": [name in inferred for name in coefficients],
+        }.items():
+            self.register_buffer(name, torch.tensor(numbers, dtype=torch.float64))
+        self.log_factors = torch.nn.Parameter(torch.zeros(len(coefficients)), requires_grad=bool(inferred))
+
+    def coefficients(self) -> dict[str, Tensor]:
+        values = self.given * torch.exp(self.log_factors * self.is_inferred)
+        return dict(zip(self.coefficient_names, values.unbind(), strict=True))
+
+    def forward(self, points: Tensor, jets: Tensor, given: dict[str, Tensor] | None = None) -> Tensor:
+        """One row of residuals for each equation. `given` takes the place of coefficients."""
+        values = self.symbols(points, jets) | (given or {})
+        return torch.stack([formula(values) for formula in self.formulas])
+
+    def symbols(self, points: Tensor, jets: Tensor) -> dict[str, Tensor]:
+        """The value of each symbol of the equations."""
+        table = torch.cat([torch.zeros_like(points.T[:1]), points.T, jets.transpose(1, 2).flatten(0, 1)])
+        values = torch.addcmul(self.offsets[:, None], self.units[:, None], table.index_select(0, self.sources))
+        return self.coefficients() | dict(zip(self.variables, values.unbind(), strict=True))
+
+
+def _source(symbol: str, system: System, channels: Channels) -> int:
+    """A symbol's row in a table of zeros, then the axes, then each channel's fields."""
+    if symbol in system.axes:
+        return 1 + system.axes.index(symbol)
+    field, *along = symbol.split("__")
+    channel = channels.index(system.axes)[tuple(along)]
+    return 0 if channel is None else 1 + len(system.axes) + channel * len(system.fields) + system.fields.index(field)
+
+
+def magnitudes(system: System, scales: Scales, coefficients: dict[str, float]) -> list[float]:
+    return [_magnitude(residual, system, scales, coefficients) for residual in system.equations.values()]
+
+
+def _magnitude(residual: sympy.Expr, system: System, scales: Scales, coefficients: dict[str, float]) -> float:
+    """The typical size of an equation's largest term among those with first derivatives, or else among all."""
+    sizes = {name: coefficients[name] if name in coefficients else scales.unit_of(name) for name in system.symbols}
+    sizes |= dict.fromkeys(system.velocity, scales.velocity)
+    terms = sympy.Add.make_args(sympy.expand(residual))
+    leading = [term for term in terms if any(symbol.name.count("__") == 1 for symbol in term.free_symbols)]
+    values = {sympy.Symbol(name): sympy.Float(size) for name, size in sizes.items()}
+    return max(float(abs(term.xreplace(values))) for term in leading or terms) or 1.0

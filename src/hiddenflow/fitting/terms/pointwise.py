@@ -1,0 +1,95 @@
+"""An instrument's misfit."""
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from hiddenflow.base.names import STRESSES, VELOCITY
+from hiddenflow.fitting.terms import weights
+from hiddenflow.fitting.terms.stage import Stage
+from hiddenflow.fitting.terms.term import Term, batch_of
+from hiddenflow.instruments import Instrument
+from hiddenflow.instruments.samples import Samples
+
+DATA_SHARE = 0.375  # of the residual points; more lower the misfit's scatter, and slow the step
+_CHECKED_SAMPLES = 4096  # give a misfit to a few percent, in less time than a step
+_DISTRUSTED = 9  # times the median given variance; such samples would decide every check
+
+
+class PointwiseConstraint(Term):
+    """The weighted squared misfit of what an instrument would see of the field to what it recorded.
+
+    A sample's weight is 1 / (tolerance + noise_gain * variance). Its variance is the larger of the one given with it
+    and `noise[0] + noise[1] * (value - zero)**2`: `noise` is for a solver to estimate, and `zero` is the value at
+    which proportional noise vanishes. A misfit beyond `outlier`, which a solver sets for the `robust` quantities,
+    counts ever less. The term is not given `held_out`, and `seen` are as many of the samples that it is given.
+    """
+
+    tolerance: Tensor
+    noise_gain: Tensor
+    noise: Tensor
+    zero: Tensor
+    outlier: Tensor
+
+    def __init__(
+        self, stage: Stage, instrument: Instrument, samples: Samples, weights: weights.OfData, batch: int
+    ) -> None:
+        self.labels = list(map(instrument.label, instrument.recorded))
+        super().__init__([f"data_{label}" for label in self.labels], _rows(samples[~samples.held]), batch)
+        self.instrument, self.sight = instrument.name, stage.sights[instrument.name]
+        self.length = stage.physics.scales.length
+        offsets, self.units = instrument.scaling(stage.physics)
+        zero = -offsets / self.units * np.isin(instrument.recorded, VELOCITY)
+        self.robust = weights.is_robust & np.isin(instrument.recorded, (*VELOCITY, *STRESSES))
+        self.hold(tolerance=weights.tolerance, noise_gain=weights.noise_gain, zero=zero)
+        self.hold(noise=np.zeros((2, len(self.labels))), outlier=np.full(len(self.labels), np.inf))
+        self.seen, self.held_out = (_for_checks(samples, rows) for rows in (~samples.held, samples.held))
+
+    def points(self, centers: Tensor) -> Tensor:
+        return self.sight.points(centers)
+
+    def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
+        count = len(self.labels)
+        _, frames, targets, share, given = rows.split([rows.shape[1] - 1 - 3 * count, 1, count, count, count], dim=1)
+        values = self.sight(jets[0], frames[:, 0].long())
+        variance = torch.maximum(given, self.noise[0] + self.noise[1] * (values.detach() - self.zero) ** 2)
+        trust = 1 / (1 + ((values.detach() - targets) / self.outlier) ** 2)
+        return (share * trust * (values - targets) ** 2 / (self.tolerance + self.noise_gain * variance)).mean(dim=0)
+
+    def learnt(self) -> dict[str, float]:
+        is_learnt = self.sight.blur.requires_grad
+        return {f"blur/{self.instrument}": self.length * self.sight.deviation().item()} if is_learnt else {}
+
+
+def adaptive_misfit(name: str, data_weight: float | None, stage: Stage) -> list[Term]:
+    """Weighted by its noise unless `data_weight` is given, and checked on samples that are held out."""
+    if not (instrument := stage.experiment.named(name)):
+        return []
+    samples = instrument.samples(stage.physics, stage.pool, stage.interest(name), True, stage.rng)
+    chosen = weights.fixed(instrument, data_weight) if data_weight else weights.of_data(stage, instrument)
+    batch = stage.batch * DATA_SHARE * weights.share_of(stage.experiment, instrument) ** 0.5
+    batch /= stage.sights[name].looks ** 0.33  # a mean over a window costs more, and scatters less
+    chosen = chosen._replace(is_robust=instrument.settings.reject_outliers)
+    return [PointwiseConstraint(stage, instrument, samples, chosen, batch_of(batch))] if len(samples.points) else []
+
+
+def plain_misfit(name: str, data_weight: float | None, stage: Stage) -> list[Term]:
+    if not (instrument := stage.experiment.named(name)):
+        return []
+    samples = instrument.samples(stage.physics, stage.pool, None, False, stage.rng)
+    chosen = weights.fixed(instrument, data_weight or 1)
+    return [PointwiseConstraint(stage, instrument, samples, chosen, stage.batch)] if len(samples.points) else []
+
+
+def _rows(samples: Samples) -> np.ndarray:
+    measured = np.isfinite(samples.targets)
+    share = measured / np.sqrt(np.maximum(measured.mean(axis=0), 1e-6))  # a rarely measured field counts for more
+    known = [np.where(measured, samples.targets, 0), share, np.where(measured, samples.variances, 0)]
+    return np.concatenate([samples.points, samples.frames[:, None], *known], axis=1, dtype=np.float32)
+
+
+def _for_checks(samples: Samples, rows: np.ndarray) -> Samples:
+    usual = np.ma.median(np.ma.masked_invalid(samples.variances[:_CHECKED_SAMPLES]), axis=0).filled(0)
+    chosen = samples[np.flatnonzero(rows)[:_CHECKED_SAMPLES]]
+    chosen.targets = np.where(chosen.variances > _DISTRUSTED * usual, np.nan, chosen.targets)
+    return chosen

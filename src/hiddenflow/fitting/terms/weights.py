@@ -1,0 +1,99 @@
+"""The weights of the loss, in the network's units, in which a momentum equation has the weight 1.
+
+A tolerance is the reciprocal of a quantity's weight where its data is free of noise. A smaller one trusts the data
+more, and the equations less.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hiddenflow.base.names import STRESSES, VELOCITY
+from hiddenflow.fitting.terms.stage import Stage
+from hiddenflow.instruments import Instrument
+from hiddenflow.instruments.experiment import Experiment
+
+FLOW_TOLERANCE = 0.01  # of velocity and pressure
+BESIDE_PATHS = 1e-3  # of a velocity that is measured in part of the flow, where it must count as much as the paths
+BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser fit would lose it
+CONTINUITY = 2.0  # more slows the fit of the data, and less lets the velocity leak
+APPROXIMATE_MOMENTUM = 0.1  # enough to give a pressure, and too little to bend the measured velocity
+BESIDE_A_PATCH = 3.0  # of the flow's equations, which carry the patch outwards; with none, more would slow the flow
+AMBIENT = 1e-3  # more would flatten a true plume
+BOUNDARY_VALUE = 1 / FLOW_TOLERANCE  # a stated value counts as a measured one
+BOUNDARY_SLOPE = BOUNDARY_VALUE / 16  # and a slope as that over the wavenumber of a network's start
+NOISE_SAMPLES = 1e5  # with this many samples, noise lowers a weight to the reciprocal of its variance
+MAX_NOISE_GAIN = 40.0  # with more, the equations would overrule a few samples and still the flow
+SCALAR_NOISE_SHARE = 0.1  # a scalar is the only clue to the flow, so its noise costs it less weight
+
+
+class ScalarWeights(NamedTuple):
+    tolerance: float
+    transport: float
+
+
+# The network's own scalar and its transport equation count for more, the less else shows the velocity.
+SUPPORTING = ScalarWeights(3e-3, 0.1)
+BESIDE_NOISY_PATHS = ScalarWeights(5e-4, 20.0)
+ONLY_CLUE = ScalarWeights(1e-4, 300.0)
+
+
+class OfData(NamedTuple):
+    """For each quantity that an instrument records. The gain is how much its noise's variance adds to its tolerance."""
+
+    tolerance: list[float]
+    noise_gain: list[float]
+    is_robust: bool = False
+
+
+def fixed(instrument: Instrument, weight: float) -> OfData:
+    return OfData([1 / weight] * len(instrument.recorded), [0.0] * len(instrument.recorded))
+
+
+def of_data(stage: Stage, instrument: Instrument) -> OfData:
+    """Noise counts for less, the more samples there are to average."""
+    share, chosen = share_of(stage.experiment, instrument), OfData([], [])
+    for name, values in instrument.data.fields.items():
+        field = instrument.derived.get(name, (name,))[0]
+        gain = min(MAX_NOISE_GAIN / share, NOISE_SAMPLES / max(1, int(np.isfinite(values).sum())))
+        is_of_flow = field in (*VELOCITY, "p", *STRESSES)
+        tolerance = _flow_tolerance(stage, field) if is_of_flow else _of_scalar(stage, field).tolerance
+        tolerance *= BEHIND_BLUR if is_of_flow and instrument.blurs else 1
+        chosen.tolerance.append(tolerance / share)
+        chosen.noise_gain.append(gain if is_of_flow else gain * SCALAR_NOISE_SHARE)
+    return chosen
+
+
+def share_of(experiment: Experiment, instrument: Instrument) -> float:
+    """How much an instrument counts: as the part of the flow that it shows, or else by its samples.
+
+    A term is a mean over its samples, so without this three probes would weigh as much as a camera.
+    """
+    by_samples = (instrument.record.size / max(each.record.size for each in experiment.instruments)) ** 0.5
+    return max(instrument.coverage, by_samples)
+
+
+def of_equations(stage: Stage) -> list[float]:
+    system = stage.physics.system
+    chosen = {equation: _of_scalar(stage, name).transport for name, (equation, _) in system.transported.items()}
+    has_patch = stage.experiment.velocity_is_hidden and any(
+        each.data.velocity for each in stage.experiment.instruments if not each.is_probe
+    )
+    usual = APPROXIMATE_MOMENTUM if stage.physics.scope.approximate else BESIDE_A_PATCH if has_patch else 1.0
+    chosen |= dict.fromkeys(system.continuity, CONTINUITY * usual)
+    return [chosen.get(name, usual) for name in system.equations]
+
+
+def _flow_tolerance(stage: Stage, name: str) -> float:
+    scales = stage.physics.scales
+    if name in STRESSES:  # as much flux of momentum as the velocity's own tolerance stands for
+        return FLOW_TOLERANCE * (2 * scales.velocity * scales.unit["u"] / scales.unit[name]) ** 2
+    return BESIDE_PATHS if name in VELOCITY and stage.experiment.velocity_is_hidden else FLOW_TOLERANCE
+
+
+def _of_scalar(stage: Stage, name: str) -> ScalarWeights:
+    if name not in stage.experiment.mapped or not stage.experiment.velocity_is_hidden:
+        return SUPPORTING
+    if not (frames := stage.frames_of(name)):
+        return ONLY_CLUE
+    return BESIDE_NOISY_PATHS if frames[0].noisy else SUPPORTING

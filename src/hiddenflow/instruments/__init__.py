@@ -1,0 +1,5 @@
+"""How each instrument sees the flow, its noise and its held-out part. Importing a kind here registers it."""
+
+from hiddenflow.instruments.instrument import KINDS, Instrument, register
+
+__all__ = ["KINDS", "Instrument", "register"]

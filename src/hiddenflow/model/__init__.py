@@ -1,1 +1,0 @@
-"""The neural field, and the derivatives that it carries forward."""

@@ -1,1 +1,0 @@
-"""A finished fit: what it predicts, and how it is kept."""

@@ -1,1 +1,0 @@
-"""Minimise the loss within a budget."""
