@@ -156,5 +156,7 @@ def test_a_class_adds_to_a_case_and_is_given_again_to_resume(fit):
     with pytest.raises(HiddenflowError, match="give the class"):
         hiddenflow.resume(run.path, "train.max_steps=3", data=data)
     assert hiddenflow.resume(run.path, "train.max_steps=3", data=data, equations=[Dye]).metrics["steps"] == 6
+    again = hiddenflow.fit(data, str(run.path / "experiment.yaml"), equations=[Dye])
+    assert again.system.equations == run.system.equations
     with pytest.raises(HiddenflowError, match="not a PDE class"):
         fit(data, equations=[dict])

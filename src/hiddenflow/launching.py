@@ -52,7 +52,8 @@ def fit(data: Any = None, *overrides: str, config_dir: str | Path | None = None,
     if isinstance(data, str | Path | list):
         settings, data = {"data.path": data} | settings, None
     keywords = Keywords.of(settings)
-    composed = configure([*keywords.overrides, *overrides], config_dir, needs_case=not keywords.classes)
+    places = [f"equations.{key}=null" for key in keywords.classes]  # so that a file's import paths are not needed
+    composed = configure([*keywords.overrides, *places, *overrides], config_dir)
     keywords.add_classes(composed)
     return fit_settings(composed, data, keywords.arrays)
 

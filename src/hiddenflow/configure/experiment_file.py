@@ -38,7 +38,8 @@ def with_experiment(words: Sequence[str], may_name_code: bool) -> list[str]:
             stated["fluid"] = {key: value for key, value in stated["fluid"].items() if key not in _OF_SUBSTANCE}
         stated = with_paths(stated, lambda name: str(path.parent / Path(name).expanduser()))
         if not may_name_code:
-            require_own_equations((stated.get("equations") or {}).values(), "it")
+            named = stated.get("equations", {})
+            require_own_equations((target for key, target in named.items() if f"equations.{key}" not in keys), "it")
     return [*(each for each in as_overrides(stated) if key_of(each) not in keys), *overrides]
 
 

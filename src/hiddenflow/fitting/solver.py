@@ -68,7 +68,7 @@ class Solver:
         """Take the field as one that was fitted to these terms before."""
         self.schedule.peak *= _LOWER_RATE
         self.held_out.update()
-        self.held_out.estimate_noise(is_first=True)
+        self.held_out.estimate_noise()
 
     def train(self, signal: Callable[[], int] = lambda: 0) -> Iterator[dict[str, float]]:
         """Train to the end, or until `signal` gives a number, yielding the losses and misfits at each check."""

@@ -11,7 +11,6 @@ from hiddenflow.fitting.terms.pointwise import PointwiseConstraint
 from hiddenflow.instruments.noise import outlier_limit, variance_model
 from hiddenflow.instruments.samples import Samples
 
-_SMOOTHING = 0.3  # of a new estimate of the noise that is taken up; more follows the scatter of the checks
 _MOST_INFLATION = 4  # of the noise, where the fit favours what it has seen; more would let the data go
 _WORSE = 0.05  # a change of the misfit that is more than its scatter
 _PATIENCE = 30  # checks; fewer stop a fit on a passing rise
@@ -35,7 +34,7 @@ class Check:
         seen_misfit, self.misfit = (np.where(np.abs(each) > self.cut, np.nan, each) for each in (seen_misfit, misfit))
         self.seen_error, self.held_out_error = _mean_square(seen_misfit), _mean_square(self.misfit)
 
-    def estimate_noise(self, smoothing: float) -> None:
+    def estimate_noise(self) -> None:
         """Noise cannot exceed the least misfit so far. Without that bound a poor fit would lower its own weight."""
         term = self.term
         term.outlier.copy_(torch.as_tensor(self.cut))
@@ -44,7 +43,7 @@ class Check:
             if (model := variance_model(self.misfit[:, column], sizes[:, column])) is not None:
                 model *= min(1, self.least_error[column] / held_out)
                 model *= np.clip(held_out / (seen + 1e-30), 1, _MOST_INFLATION)
-                term.noise[:, column].lerp_(torch.as_tensor(model).to(term.noise), smoothing)
+                term.noise[:, column].copy_(torch.as_tensor(model))
 
     def misfits(self) -> dict[str, Misfit]:
         whole = self.term.held_out.in_held_frame
@@ -90,9 +89,9 @@ class HeldOutWatch:
         is_worse = held_out > (1 + _WORSE) * self.best[0] and seen < (1 - _WORSE) * self.best[1]
         self.worse_checks = self.worse_checks + 1 if is_worse else 0
 
-    def estimate_noise(self, is_first: bool = False) -> None:
+    def estimate_noise(self) -> None:
         for check in self.checks:
-            check.estimate_noise(1.0 if is_first else _SMOOTHING)
+            check.estimate_noise()
 
     def misfits(self) -> dict[str, Misfit]:
         return {label: misfit for check in self.checks for label, misfit in check.misfits().items()}

@@ -1,4 +1,4 @@
-"""The weights of the loss, in the network's units, in which a momentum equation has the weight 1.
+"""The weights of the loss, in the network's units, in which the flow's equations have the weight 1.
 
 A tolerance is the reciprocal of a quantity's weight where its data is free of noise. A smaller one trusts the data
 more, and the equations less.
@@ -16,7 +16,6 @@ from hiddenflow.instruments.experiment import Experiment
 FLOW_TOLERANCE = 0.01  # of velocity and pressure
 BESIDE_PATHS = 1e-3  # of a velocity that is measured in part of the flow, where it must count as much as the paths
 BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser fit would lose it
-CONTINUITY = 2.0  # more slows the fit of the data, and less lets the velocity leak
 APPROXIMATE_MOMENTUM = 0.1  # enough to give a pressure, and too little to bend the measured velocity
 BESIDE_A_PATCH = 3.0  # of the flow's equations, which carry the patch outwards; with none, more would slow the flow
 AMBIENT = 1e-3  # more would flatten a true plume
@@ -80,7 +79,6 @@ def of_equations(stage: Stage) -> list[float]:
         each.data.velocity for each in stage.experiment.instruments if not each.is_probe
     )
     usual = APPROXIMATE_MOMENTUM if stage.physics.scope.approximate else BESIDE_A_PATCH if has_patch else 1.0
-    chosen |= dict.fromkeys(system.continuity, CONTINUITY * usual)
     return [chosen.get(name, usual) for name in system.equations]
 
 
