@@ -137,7 +137,10 @@ def test_the_dye_example_adds_an_equation_from_its_config():
 
 
 def test_a_volume_gives_up_its_velocity_and_pressure(fit):
-    """The 2-D plume, drawn out along z and turned about y so that it varies along every axis."""
+    """The 2-D plume, drawn out along z and turned about y so that it varies along every axis.
+
+    Nothing can show a drift along the direction in which it is drawn out, so that component is not judged.
+    """
     plume = Plume(frames=12).record()
     cos, sin, across = 0.8, 0.6, np.linspace(-0.015, 0.015, 18)
     along = cos * across + sin * across[:, None]
@@ -148,10 +151,19 @@ def test_a_volume_gives_up_its_velocity_and_pressure(fit):
     truth = {"t": plume["t"], "z": across, "y": plume["y"][::2], "x": across} | fields
     truth |= {"u": cos * fields["u"], "w": sin * fields["u"]}
     run = fit(
-        {name: truth[name] for name in "tzyxT"}, *AIR, "train.max_steps=1200", "train.batch=256", "model.width=64"
+        {name: truth[name] for name in "tzyxT"},
+        *AIR,
+        "train.max_steps=1200",
+        "train.batch=256",
+        "model.width=64",
+        "train.diagnose=false",
     )
-    errors = hiddenflow.score(run, truth, 293.15)
-    assert errors["plume_velocity"] < 10 and errors["plume_pressure"] < 25
+    found = run.predict(t=truth["t"][:, None, None, None], z=across[:, None, None], y=truth["y"][:, None], x=across)
+    is_warm = truth["T"] > 294.15
+    true = np.array([fields["u"], fields["v"]])[:, is_warm]
+    error = np.array([cos * found["u"] + sin * found["w"], found["v"]])[:, is_warm] - true
+    assert np.linalg.norm(error) < 0.1 * np.linalg.norm(true)
+    assert hiddenflow.score(run, truth, 293.15)["plume_pressure"] < 25
 
 
 def test_a_steady_plume_gives_up_its_velocity(fit):
