@@ -15,6 +15,11 @@ _MARGIN = 0.01  # of the box: how far from the fluid a probe on a wall may seem 
 _DIRECTIONS = 512  # in which a surface is probed; they give its normal to a degree or better
 
 
+def by_radius(points: np.ndarray) -> np.ndarray:
+    """Points on either side of a round flow's axis, moved to the side where x is positive."""
+    return np.column_stack([np.abs(points[:, 0]), points[:, 1:]])
+
+
 @dataclass
 class Domain:
     """If `is_round`, x is a radius: the box starts at 0 or more, and the domain is the same at -x."""
@@ -46,7 +51,7 @@ class Domain:
         return np.logical_or.reduce([self.contains(points + step) for step in steps])
 
     def folded(self, points: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.abs(points[:, 0]), points[:, 1:]]) if self.is_round else points
+        return by_radius(points) if self.is_round else points
 
     def sample_interior(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """Uniformly distributed points of the fluid; they repeat where it fills little of the box."""

@@ -54,13 +54,14 @@ def inspect(overrides: list[str], dt: float | None, picture: Path | None, as_jso
 
 def fit(overrides: list[str], multirun: bool, config_dir: str | None, show: bool) -> None:
     """Fit a flow to measurements, and write the run and its ParaView series."""
+    from hiddenflow.base.settings import as_yaml
     from hiddenflow.configure import configure
     from hiddenflow.configure.overrides import expand_sweep
     from hiddenflow.results.folders import run_folder
 
     jobs = [configure(each, config_dir) for each in (expand_sweep(overrides) if multirun else [overrides])]
     if show:
-        print(*(settings.to_yaml() for settings in jobs), sep="---\n")
+        print(*(as_yaml(settings.as_plain()) for settings in jobs), sep="---\n")
         return
     sweep = run_folder(None, False)
     for number, settings in enumerate(jobs):

@@ -34,11 +34,11 @@ def inspect(files: list[str], overrides: list[str], picture: Path | None = None)
     experiment = [name for name in files if is_experiment_file(name)]
     files = [name for name in files if name not in experiment]
     sources = [*experiment, _path_setting(files)] if files else experiment
-    settings = configure([*sources, *overrides], needs_case=False, imports_code=False)
+    settings = configure([*sources, *overrides], will_fit=False)
     entries, fluid = instrument_settings(settings), properties(settings.fluid)
     instruments = open_instruments(entries, {}, [*FLOW_FIELDS, *STRESSES], fluid, settings.geometry.axis)
     added = _evident_settings(instruments, settings)
-    settings = configure([*sources, *overrides, *added], needs_case=False, imports_code=False)
+    settings = configure([*sources, *overrides, *added], will_fit=False)
     entries, fluid = instrument_settings(settings), properties(settings.fluid)
     instruments = [replace(each, settings=entries[each.name]) for each in instruments]
     findings, obstacles = _findings(instruments, settings.geometry.axisymmetric)

@@ -6,10 +6,8 @@ from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
 from typing import Any
 
-import yaml
-
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.settings import LEARN, Settings
+from hiddenflow.base.settings import LEARN, Settings, as_yaml
 from hiddenflow.base.shells import command_line
 from hiddenflow.configure import configure
 from hiddenflow.configure.experiment_file import as_experiment
@@ -153,7 +151,7 @@ def _save(campaign: Campaign, settings: Settings, folder: Path, plan: State) -> 
     run.samples = keep_samples(experiment, run.field)
     diagnostics.fingerprint, diagnostics.verdict = plan["fingerprint"], judge_run(run, experiment, campaign.recipe)
     plain = portable(settings, folder)
-    save(run, yaml.safe_dump(plain, sort_keys=False, allow_unicode=True))
+    save(run, as_yaml(plain))
     if plain["given"]:  # the oldest runs do not say what they were given
         with ownership.drafting(folder) as draft:
             (draft / "experiment.yaml").write_text(as_experiment(plain), encoding="utf-8")

@@ -205,9 +205,6 @@ class Settings:
         """As plain data, in which a class is its import path."""
         return asdict(self) | {"equations": {key: each and import_path(each) for key, each in self.equations.items()}}
 
-    def to_yaml(self) -> str:
-        return yaml.safe_dump(self.as_plain(), sort_keys=False, allow_unicode=True)
-
     def lookup(self, key: str) -> Any:
         group, name = key.split(".")
         return getattr(getattr(self, group), name)
@@ -233,6 +230,10 @@ class Settings:
             raise HiddenflowError("anchor.at and anchor.T go together: a probe's position and its mean temperature")
         if self.geometry.axis and not self.geometry.axisymmetric:
             raise HiddenflowError("geometry.axis places the axis of a round flow; set geometry.axisymmetric=true")
+
+
+def as_yaml(plain: dict[str, Any]) -> str:
+    return yaml.safe_dump(plain, sort_keys=False, allow_unicode=True)
 
 
 def import_path(target: str | type) -> str:

@@ -20,18 +20,17 @@ def configure(
     overrides: Sequence[str],
     config_dir: str | Path | None = None,
     saved: dict[str, Any] | None = None,
-    needs_case: bool = True,
-    imports_code: bool = True,
+    will_fit: bool = True,
 ) -> Settings:
     """Compose the settings. `config_dir` holds a user's own config groups and the modules that they name.
 
     One of `overrides` may be an experiment file. `saved` are the settings of an earlier fit, to start from.
-    Without `imports_code`, the caller will not import the equations, so a file may name any.
+    Unless the caller `will_fit`, no case is needed, and a file may name any equations, since none are imported.
     """
-    overrides = with_experiment(overrides, may_name_code=config_dir is not None or not imports_code)
+    overrides = with_experiment(overrides, may_name_code=config_dir is not None or not will_fit)
     given = [f"--config-dir={config_dir}", *overrides] if config_dir else list(overrides)
     keys = set(map(key_of, overrides))
-    if "case" not in keys and (saved is not None or not needs_case or any(k.startswith("equations.") for k in keys)):
+    if "case" not in keys and (saved is not None or not will_fit or any(k.startswith("equations.") for k in keys)):
         overrides = ["case=mlp", *overrides]
     overrides = list(map(for_hydra, overrides))
     if config_dir is not None:

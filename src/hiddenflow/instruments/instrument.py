@@ -10,7 +10,7 @@ import numpy as np
 from hiddenflow.base.names import STRESSES, VELOCITY
 from hiddenflow.base.settings import LEARN, InstrumentSettings
 from hiddenflow.data import Measurements, Record
-from hiddenflow.geometry import Shape
+from hiddenflow.geometry import Shape, by_radius
 from hiddenflow.instruments import noise
 from hiddenflow.instruments.samples import Samples, hold_out, pick_samples
 
@@ -142,8 +142,7 @@ class Instrument:
         data = self.data
         if not solids or self.is_probe:
             return data
-        positions = data.positions()
-        positions[:, 0] = np.abs(positions[:, 0]) if is_round else positions[:, 0]
+        positions = by_radius(data.positions()) if is_round else data.positions()
         inside = np.logical_or.reduce([solid.contains(positions) for solid in solids])
         if data.gridded:
             inside = inside.reshape(data.shape[-len(data.space) :])
@@ -170,16 +169,17 @@ class Instrument:
         positions = self.data.points(index)[:, -len(self.data.space) :]
         return index[(physics.domain.touches if self.is_probe else physics.domain.contains)(positions)]
 
-    def frames(self, name: str, physics: "Physics") -> np.ndarray:
-        """A gridded quantity (t, [z,] y, x) in the network's units, with NaN outside the fluid."""
+    def frames(self, name: str, physics: "Physics", count: int | None = None) -> np.ndarray:
+        """The first `count` frames (t, [z,] y, x) of a quantity in the network's units, with NaN outside the fluid."""
         offset, unit = (float(each[self.recorded.index(name)]) for each in self.scaling(physics))
-        values = ((self.data.frames(name) - offset) / unit).astype(np.float32)
+        values = ((self.data.frames(name)[:count] - offset) / unit).astype(np.float32)
         values[:, ~physics.domain.contains(self.data.positions()).reshape(values.shape[1:])] = np.nan
         return values
 
     def noise_spectrum(self, name: str, physics: "Physics") -> np.ndarray:
         """Of `frames`."""
-        return noise.noise_spectrum(self.frames(name, physics)[: None if physics.scope.resolves_time else 1])
+        count = noise.frames_needed(self.data.frames(name)[0].size) if physics.scope.resolves_time else 1
+        return noise.noise_spectrum(self.frames(name, physics, count))
 
     def offsets_at(self, times: np.ndarray) -> np.ndarray:
         known, learnt = np.array(sorted(self.offsets.items()) or [(0.0, 0.0)]).T

@@ -16,6 +16,11 @@ _OUTLIER_QUANTILE, _OUTLIER_FACTOR = 0.8, 4.0  # together 5 standard deviations,
 _LEAST_OUTLIER = 0.5  # of a field's scale: a smaller misfit may be a feature that is not yet learnt
 
 
+def frames_needed(frame_size: int) -> int:
+    """For `noise_spectrum`."""
+    return max(2 * _DIFFERENCE_ORDER, _MAX_VALUES // frame_size)
+
+
 def noise_spectrum(frames: np.ndarray) -> np.ndarray:
     """The noise's standard deviation in each cosine mode of a spatial block of frames (t, ...).
 
@@ -24,7 +29,6 @@ def noise_spectrum(frames: np.ndarray) -> np.ndarray:
     """
     from scipy import fft, ndimage
 
-    frames = frames[: max(2 * _DIFFERENCE_ORDER, _MAX_VALUES // frames[0].size)]
     edges = block_edges(frames.shape)[1:]
     in_time = len(frames) > _DIFFERENCE_ORDER
     rough = frames

@@ -7,7 +7,7 @@ import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import position_label
-from hiddenflow.geometry import Box, Domain, Mask, cover_all
+from hiddenflow.geometry import Box, Domain, Mask, by_radius, cover_all
 from hiddenflow.instruments.instrument import Instrument
 from hiddenflow.physics.region import covered_region
 
@@ -65,7 +65,7 @@ class Coverage:
                 found |= self._shows(each, is_round, positions, time)
             elif _runs_at(each, time):
                 own = np.unique(each.data.positions()[:: 1 + each.data.size // 2**20], axis=0)
-                own[:, 0] = np.abs(own[:, 0]) if is_round else own[:, 0]
+                own = by_radius(own) if is_round else own
                 reach = _REACH * np.ptp(positions, axis=0).mean()
                 found |= KDTree(own).query(positions, distance_upper_bound=reach)[0] < reach
         return found

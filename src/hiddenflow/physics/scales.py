@@ -96,7 +96,7 @@ def choose_scales(
         offset["T"] = coefficients.get("ambient", 0.0)
         unit.setdefault("T", 4 * speed * variation / (buoyancy * length))
     lift = buoyancy * unit["T"] * length / 4 if buoyancy and components else 0.0  # decides in a slow, viscous flow
-    unit.setdefault("p", coefficients.get("rho", 1.0) * max(speed * variation, lift * (1 - 1e-9)))
+    unit.setdefault("p", coefficients.get("rho", 1.0) * max(speed * variation, lift))
     offset = {name: offset.get(name, 0.0) for name in system.fields}
     unit = {name: unit.get(name, 1.0) for name in system.fields}
 
