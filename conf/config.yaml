@@ -33,6 +33,11 @@ data:
   blur: null
   offset: null
   noise: null
+  reference: null
+  camera: {matrix: null, rotation: null, translation: null, pixel: null, distance: null, origin: null, size: null}
+  background: null
+  reversed: false
+  drift: true
 
 prepare:
   crop: {t: null, x: null, y: null, z: null}
@@ -50,7 +55,7 @@ geometry:
   walls: []
   solids: []
   axisymmetric: false
-  axis: 0
+  axis: null
 
 boundaries: {}
 

@@ -4,6 +4,8 @@ This module imports only SymPy and runs on Python 3.10, so any Modulus release c
 Coefficients are the symbols `nu`, `rho`, `alpha`, `beta`, `ambient` and `g_x`, `g_y`, `g_z`.
 """
 
+from typing import Any
+
 from sympy import Expr, Function, Symbol, symbols
 
 t = Symbol("t")
@@ -63,3 +65,33 @@ def transport(flow: Flow, name: str, diffusivity: Expr) -> Expr:
 
 def heat(flow: Flow) -> dict[str, Expr]:
     return {"heat": transport(flow, "T", alpha)}
+
+
+def expansion(temperature: Any, beta: Any = beta, ambient: Any = ambient) -> Any:
+    """The ambient density over the local one, at constant pressure. For an ideal gas, `beta` is 1 / `ambient`."""
+    return 1 + beta * (temperature - ambient)
+
+
+def thickening(expansion: Any) -> Any:
+    """A gas's viscosity and conductivity over their ambient values. For air it is within 7 % up to 1,500 K."""
+    return expansion**0.7
+
+
+def low_mach(flow: Flow) -> dict[str, Expr]:
+    """A gas that is far hotter than its surroundings, at a pressure that hardly changes its density.
+
+    The coefficients are those of the ambient gas. Mass and momentum are balanced for each unit of mass.
+    """
+    temperature, p, pairs = flow.field("T"), flow.field("p"), list(zip(flow.velocity, flow.space, strict=True))
+    volume, [divergence] = expansion(temperature), continuity(flow).values()
+    viscosity, conductivity = nu * thickening(volume), alpha * thickening(volume)
+    equations = {"continuity": divergence - flow.material_derivative(volume) / volume}
+    for u, x in pairs:
+        friction = sum((viscosity * (u.diff(y) + v.diff(x))).diff(y) for v, y in pairs)
+        friction -= (viscosity * divergence).diff(x) * 2 / 3
+        lift = beta * (temperature - ambient) * Symbol(f"g_{x.name}")
+        equations[f"momentum_{x.name}"] = (
+            flow.material_derivative(u) + volume * p.diff(x) / rho - volume * friction + lift
+        )
+    conduction = sum((conductivity * temperature.diff(x)).diff(x) for x in flow.space)
+    return equations | {"heat": flow.material_derivative(temperature) - volume * conduction}

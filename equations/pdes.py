@@ -2,7 +2,7 @@
 
 from physicsnemo.sym import PDE
 
-from hiddenflow.equations.expressions import Flow, continuity, heat, mean_momentum, momentum
+from hiddenflow.equations.expressions import Flow, continuity, heat, low_mach, mean_momentum, momentum
 
 
 class Continuity(PDE):
@@ -46,3 +46,11 @@ class HeatTransport(PDE):
     def __init__(self, dim: int, time: bool = True) -> None:
         self.dim = dim
         self.equations = heat(Flow(dim, time))
+
+
+class LowMach(PDE):
+    """Mass, momentum and heat in a gas whose density, viscosity and conductivity vary with its temperature."""
+
+    def __init__(self, dim: int, time: bool = True) -> None:
+        self.dim = dim
+        self.equations = low_mach(Flow(dim, time))

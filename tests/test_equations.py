@@ -77,7 +77,7 @@ def test_unequal_second_derivatives_get_their_own_channels():
 
 def test_transport_is_recognised_only_in_its_plain_form():
     system = system_of("bos", 2)
-    assert system.transported == {"T": ("heat", sympy.Symbol("alpha"))}
+    assert system.transported == {"T": ("heat", sympy.Symbol("alpha"), 1, 0)}
     assert replace(system, equations={"heat": system.equations["heat"] + sympy.Symbol("T")}).transported == {}
 
 

@@ -8,4 +8,6 @@ beta: null
 ambient: null
 heat_capacity: null
 gladstone_dale: null
+dn_dt: null
+variable_density: null
 gravity: [0, -9.8]

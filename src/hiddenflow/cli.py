@@ -135,6 +135,8 @@ def _parser() -> argparse.ArgumentParser:
     simulate.add_argument("--frames", type=int, help="frames at 50 Hz, or for the wake at 4 Hz")
     simulate.add_argument("--cells", type=int, help="grid cells across the simulated box, or across the cylinder")
     simulate.add_argument("--noise", type=float, default=0.0, help="noise added to T in K, or to the wake as a share")
+    simulate.add_argument("--cameras", type=int, help="also write the displacements that this many BOS cameras see")
+    simulate.add_argument("--pictures", action="store_true", help="write their pictures in place of displacements")
     simulate.add_argument("--seed", type=int, default=0)
     return parser
 

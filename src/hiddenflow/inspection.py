@@ -20,7 +20,10 @@ from hiddenflow.data.preparation.summary import describe_all, summarise
 from hiddenflow.data.preparation.support import is_turbulent_mean, judge
 from hiddenflow.data.preparation.temperature import optical_needs
 from hiddenflow.instruments import Instrument
-from hiddenflow.instruments.opening import addressed_to, open_instruments, shared_times
+from hiddenflow.instruments.advice import addressed_to
+from hiddenflow.instruments.bos.arrangement import Arrangement, arrange
+from hiddenflow.instruments.bos.rig import velocity_needs
+from hiddenflow.instruments.opening import open_cameras, open_instruments, shared_times
 from hiddenflow.physics.ambient import check_ambient
 from hiddenflow.physics.fluids import properties
 
@@ -36,7 +39,12 @@ def inspect(files: list[str], overrides: list[str], picture: Path | None = None)
     sources = [*experiment, _path_setting(files)] if files else experiment
     settings = configure([*sources, *overrides], will_fit=False)
     entries, fluid = instrument_settings(settings), properties(settings.fluid)
-    instruments = open_instruments(entries, {}, [*FLOW_FIELDS, *STRESSES], fluid, settings.geometry.axis)
+    cameras = open_cameras(entries, {})
+    arrangement = arrange(cameras, settings.geometry) if cameras else None
+    axis = arrangement.axis if arrangement else settings.geometry.axis or 0.0
+    instruments = open_instruments(entries, {}, [*FLOW_FIELDS, *STRESSES], fluid, axis)
+    if arrangement:
+        return _of_cameras(arrangement, instruments, settings, [*sources, *overrides], picture)
     added = _evident_settings(instruments, settings)
     settings = configure([*sources, *overrides, *added], will_fit=False)
     entries, fluid = instrument_settings(settings), properties(settings.fluid)
@@ -56,13 +64,35 @@ def inspect(files: list[str], overrides: list[str], picture: Path | None = None)
     words += [word for word in overrides if word not in stated]
     can_run = not any(optical_needs(each.data, fluid, each.settings.depth) for each in instruments)
     if picture:
-        _draw(instruments[0].data, picture)
+        _draw(instruments[0].data, _new(picture))
     summaries = {each.name: summarise(each.record, each.data) for each in instruments}
     return (summaries[instruments[0].name] if len(instruments) == 1 else {}) | {
         "instruments": summaries,
         "findings": findings,
         "needs": list(dict.fromkeys(needs + obstacles)),
         "command": command_line(words) if can_run else None,
+    }
+
+
+def _of_cameras(
+    arrangement: Arrangement, others: list[Instrument], settings: Settings, words: list[str], picture: Path | None
+) -> dict[str, Any]:
+    """Nothing is reconstructed yet. The command runs whatever is missing, and then gives no velocity."""
+    cameras, fluid = arrangement.cameras, properties(settings.fluid)
+    findings = [f"{each.name}: {each.describe()}" for each in cameras] + arrangement.describe()
+    needs = velocity_needs(arrangement, fluid, is_alone=not others)
+    if picture:
+        from hiddenflow.output.cameras import draw_cameras
+
+        draw_cameras(arrangement).savefig(_new(picture), dpi=110)
+    summaries = {each.name: summarise(each.record, each.data) for each in cameras}
+    summaries |= {each.name: summarise(each.record, each.data) for each in others}
+    case = [] if "case" in map(key_of, settings.given) else ["case=bos"]
+    return (next(iter(summaries.values())) if len(summaries) == 1 else {}) | {
+        "instruments": summaries,
+        "findings": findings,
+        "needs": needs,
+        "command": None if needs and others else command_line(["hiddenflow", "fit", *words, *case]),
     }
 
 
@@ -149,10 +179,14 @@ def _path_setting(files: list[str]) -> str:
     return f"data.path={path}" if re.match(r"[^\['\"]", path) and path != "null" else f"data.path=./{path}"
 
 
+def _new(path: Path) -> Path:
+    if path.exists():
+        raise HiddenflowError(f"{path} already exists; choose another name for the picture")
+    return path
+
+
 def _draw(data: Measurements, path: Path) -> None:
     from hiddenflow.output.drawing import draw_measurements
 
-    if path.exists():
-        raise HiddenflowError(f"{path} already exists; choose another name for the picture")
     time = data.times[len(data.times) // 2] if len(data.times) else np.nan
     draw_measurements(data, time).savefig(path, dpi=110)

@@ -14,6 +14,8 @@ from hiddenflow.configure.experiment_file import as_experiment
 from hiddenflow.configure.instruments import instrument_settings
 from hiddenflow.configure.keywords import Keywords
 from hiddenflow.configure.overrides import is_experiment_file
+from hiddenflow.data.displacements.pictures import is_input
+from hiddenflow.data.readers.formats import is_readable
 from hiddenflow.data.readers.series import find_files
 from hiddenflow.fitting.campaign import Campaign
 from hiddenflow.fitting.checkpoints import Checkpoints, State
@@ -76,7 +78,8 @@ def fit_settings(settings: Settings, data: Any = None, others: Mapping[str, Any]
 def _protect_input(folder: Path, settings: Settings) -> None:
     replaced = {path.resolve() for path in ownership.replaceable(folder)}
     for entry in instrument_settings(settings).values() if replaced else ():
-        for path in find_files(entry.path) if entry.path is not None else ():
+        is_wanted = is_input if entry.kind == "bos" else is_readable
+        for path in find_files(entry.path, is_wanted) if entry.path is not None else ():
             if path.resolve() in replaced:
                 raise HiddenflowError(f"{path} is part of the run that this fit would replace; choose another run.dir")
 
@@ -191,7 +194,8 @@ def _outcome(run: Run, campaign: Campaign) -> list[str]:
         ending += f"; the data was thinned to {share:.0%} to suit the budget and the memory"
     learnt = [f"inferred {name} = {run.coefficients[name]:.5g}" for name in run.physics.inferred]
     for each in campaign.experiment.instruments:
-        facts = diagnostics.instruments[each.name]
+        if not (facts := diagnostics.instruments.get(each.name)):
+            continue
         if each.settings.blur == LEARN:
             learnt.append(f"learnt {each.label('blur')} = {facts.blur:.3g}")
         if each.settings.offset == LEARN and facts.offsets:

@@ -8,33 +8,37 @@ import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import FLOW_FIELDS, SI, STRESSES, in_order, quantity
-from hiddenflow.base.settings import SHORT_FORM, ScaleSettings, Settings, is_number
+from hiddenflow.base.settings import SHORT_FORM, Bounds, ScaleSettings, Settings, is_number
 from hiddenflow.configure.instruments import instrument_settings
-from hiddenflow.data.preparation.summary import describe_all, summarise
+from hiddenflow.data.preparation.summary import describe_all
 from hiddenflow.data.preparation.support import Shortfall
 from hiddenflow.data.preparation.temperature import hot_temperature
 from hiddenflow.fitting.recipe import Recipe, own_recipe, papers_recipe
 from hiddenflow.geometry import Domain, Shape
-from hiddenflow.instruments import Instrument
+from hiddenflow.instruments import Instrument, Rig
+from hiddenflow.instruments.advice import advising
+from hiddenflow.instruments.bos.arrangement import arrange
+from hiddenflow.instruments.bos.rig import open_rig
 from hiddenflow.instruments.experiment import Experiment, scale_sources
 from hiddenflow.instruments.matching import check_levels, check_read, matched_to
-from hiddenflow.instruments.opening import advising, open_instruments, shared_times, shortfall_of
+from hiddenflow.instruments.opening import open_cameras, open_instruments, shared_times, shortfall_of
 from hiddenflow.instruments.views import Coverage
 from hiddenflow.physics.ambient import check_ambient, check_kelvin
 from hiddenflow.physics.boundaries import build_boundaries
-from hiddenflow.physics.choice import Choice
+from hiddenflow.physics.choice import NO_VELOCITY, Choice, why_density_varies
 from hiddenflow.physics.coefficients import coefficient_values
 from hiddenflow.physics.conditions import Surface
 from hiddenflow.physics.coordinates import CARTESIAN, Axisymmetric, Coordinates
 from hiddenflow.physics.determinacy import check_fields, check_inferred
 from hiddenflow.physics.fluids import properties
-from hiddenflow.physics.physics import Physics, Scope
+from hiddenflow.physics.physics import Limit, Physics, Scope
 from hiddenflow.physics.references import build_references
 from hiddenflow.physics.region import build_domain, build_solids
 from hiddenflow.physics.scales import Scales, choose_scales
 from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import plain_name, to_tree
 
+_FEWEST_IN_SERIES = 5  # frames; between fewer, a field without equations would be a guess
 _MAPPED_SHARE = 0.5  # of the flow; a field that is measured over less is fitted as a hidden one
 
 
@@ -58,7 +62,7 @@ class Problem:
         if experiment.physics.domain.is_round:
             equations += ", axisymmetric"
         return [
-            *describe_all({each.name: summarise(each.record, each.data) for each in experiment.instruments}),
+            *describe_all({name: own for each in experiment.instruments for name, own in each.summaries().items()}),
             *experiment.physics.scope.notes,
             *self.recipe.notes,
             f"equations: {equations}; hidden fields: {hidden}",
@@ -71,8 +75,10 @@ def pose(settings: Settings, source: Any = None, others: Mapping[str, Any] | Non
     """`source` takes the place of `data.path`, and `others` that of the paths of the instruments that they name."""
     follows_paper = settings.train.method == "plain"
     instruments = _read(settings, {**(others or {}), **({} if source is None else {SHORT_FORM: source})})
+    stated, settings = settings, _as_supported(settings, instruments[0])
     times, solids = shared_times(instruments), build_solids(settings.geometry, instruments[0].data.space)
     system, scope = _choose_equations(instruments, times, solids, settings, adapts=not follows_paper)
+    scope = _with_camera_limits(scope, instruments, times)
     instruments = [matched_to(system, scope, each, settings.fluid.gravity) for each in instruments]
     check_levels(instruments)
     observed = [name for name in system.fields if any(name in each.sees for each in instruments)]
@@ -103,7 +109,7 @@ def pose(settings: Settings, source: Any = None, others: Mapping[str, Any] | Non
     )
     experiment = Experiment(physics, instruments, times, observed, mapped, given)
     recipe = (papers_recipe if follows_paper else own_recipe)(experiment, settings.model, settings.train)
-    return Problem(settings, experiment, recipe)
+    return Problem(stated, experiment, recipe)
 
 
 def _read(settings: Settings, arrays: Mapping[str, Any]) -> list[Instrument]:
@@ -111,10 +117,37 @@ def _read(settings: Settings, arrays: Mapping[str, Any]) -> list[Instrument]:
     is_steady = any(entry.steady for entry in entries.values())
     own_fields = System.from_classes(settings.classes, 2, time=True).fields
     wanted = in_order({*FLOW_FIELDS, *own_fields, *(STRESSES if is_steady else ())})
-    instruments = open_instruments(entries, arrays, wanted, fluid, settings.geometry.axis)
+    rig, axis = None, settings.geometry.axis or 0.0
+    if cameras := open_cameras(entries, arrays):
+        rig = open_rig(arrange(cameras, settings.geometry), fluid, own_fields, len(cameras) == len(entries))
+        axis = rig.arrangement.axis
+    instruments = open_instruments(entries, arrays, wanted, fluid, axis, rig)
     for each in instruments:
-        check_read(each, fluid)
+        if not isinstance(each, Rig):
+            check_read(each, fluid)
     return instruments
+
+
+def _as_supported(settings: Settings, lead: Instrument) -> Settings:
+    """Cameras that give no velocity leave no equations, and without a calibration no geometry."""
+    if not isinstance(lead, Rig) or not lead.needs:
+        return settings
+    geometry = replace(settings.geometry, walls=[])
+    if not lead.arrangement.is_calibrated:
+        geometry = replace(geometry, bounds=Bounds(), solids=[], axisymmetric=False)
+    return replace(settings, equations={}, parameters={}, infer=[], boundaries={}, geometry=geometry)
+
+
+def _with_camera_limits(scope: Scope, instruments: list[Instrument], times: np.ndarray) -> Scope:
+    for each in [each for each in instruments if isinstance(each, Rig)]:
+        scope.notes += [*each.arrangement.describe(), *(f"{doubt.text} {doubt.advice}" for doubt in each.doubts)]
+    if not isinstance(rig := instruments[0], Rig) or not rig.needs:
+        return scope
+    limit = Limit(
+        NO_VELOCITY, f"The run holds {rig.meaning}, and no flow.", f"A velocity needs {'; '.join(rig.needs)}."
+    )
+    notes, limits = [*scope.notes, f"{limit.text} {limit.advice}"], [*scope.limits, limit]
+    return replace(scope, notes=notes, limits=limits, resolves_time=not 1 < len(times) < _FEWEST_IN_SERIES)
 
 
 def _choose_equations(
@@ -124,7 +157,9 @@ def _choose_equations(
     is_round = settings.geometry.axisymmetric
     shortfall = shortfall_of(instruments, solids, is_round) if classes and adapts else Shortfall()
     lead = next((each for each in instruments if each.data.has_velocity and not each.is_probe), instruments[0])
-    choice = Choice(lead.clear_of(solids, is_round), len(times), coordinates, lead.settings, properties(settings.fluid))
+    fluid, surveys = properties(settings.fluid), [each.data for each in instruments if adapts]
+    density_varies = why_density_varies(surveys, fluid, settings.fluid.variable_density)
+    choice = Choice(lead.clear_of(solids, is_round), len(times), coordinates, lead.settings, fluid, density_varies)
     system, scope = choice.system_for(classes, shortfall)
     if not system.fields:
         system.fields = in_order({name for each in instruments for name in each.sees})
@@ -165,8 +200,10 @@ def _placed(
 
 
 def _check_temperatures(instruments: list[Instrument], mapped: list[str], settings: Settings) -> None:
-    """The largest record of a mapped temperature shows the surroundings."""
+    """The largest record of a mapped temperature shows the surroundings. Cameras take their level from those."""
     for number, each in enumerate(each for each in instruments if "T" in each.recorded):
+        if isinstance(each, Rig):
+            continue
         with advising(each.name):
             (check_ambient if number == 0 and "T" in mapped else check_kelvin)(each.data, settings.fluid)
 

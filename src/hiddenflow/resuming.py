@@ -31,8 +31,15 @@ log = logging.getLogger(__name__)
 _BUDGETS = ("train.max_seconds", "train.max_steps")
 _CHANGEABLE = (
     *(*_BUDGETS, "train.device", "train.compile", "train.progress", "train.checkpoint_seconds"),
-    *("data.path", "prepare.mask", "export.enabled", "uncertainty.enabled", "uncertainty.max_seconds"),
-    *("instruments.NAME.path", "instruments.NAME.mask"),
+    *(
+        "data.path",
+        "data.reference",
+        "prepare.mask",
+        "export.enabled",
+        "uncertainty.enabled",
+        "uncertainty.max_seconds",
+    ),
+    *("instruments.NAME.path", "instruments.NAME.reference", "instruments.NAME.mask"),
 )
 
 

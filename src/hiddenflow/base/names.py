@@ -10,6 +10,7 @@ OPTICAL = ("n", "dn", "opd", "density")
 
 SI = {"time": "s", "length": "m", "velocity": "m/s", "pressure": "Pa", "temperature": "K", "density": "kg/m^3"}
 _QUANTITIES = {"t": "time", "p": "pressure", "T": "temperature", "density": "density"}
+IN_PIXELS = ("dx", "dy")  # a camera's displacements
 _QUANTITIES |= dict.fromkeys((*SPACE, "opd"), "length") | dict.fromkeys((*VELOCITY, *STRESSES), "velocity")
 
 
@@ -31,5 +32,7 @@ def quantity(name: str) -> str | None:
 
 def unit_label(name: str, units: dict[str, str]) -> str:
     """The unit of an axis or field, given those of the quantities; empty if it is not known."""
+    if name in IN_PIXELS:
+        return "px"
     unit = units.get(quantity(name) or "", "")
     return f"({unit})^2" if unit and name.removesuffix("_std") in STRESSES else unit

@@ -23,6 +23,17 @@ class UnitSettings:
 
 
 @dataclass
+class LensSettings:
+    matrix: Any = None
+    rotation: Any = None
+    translation: Any = None
+    pixel: float | None = None
+    distance: float | None = None
+    origin: list[float] | None = None
+    size: list[int] | None = None
+
+
+@dataclass
 class DataSettings:
     """How a record is read, and how its instrument sees. The defaults here let data be read without a case."""
 
@@ -48,6 +59,11 @@ class DataSettings:
     blur: Any = None
     offset: Any = None
     noise: Any = None
+    reference: Any = None
+    camera: LensSettings = field(default_factory=LensSettings)
+    background: float | None = None
+    reversed: bool = False
+    drift: bool = True
 
 
 @dataclass
@@ -77,8 +93,12 @@ class InstrumentSettings(DataSettings, PrepareSettings):
     """All that is said of one source."""
 
     def check(self, prefix: str) -> None:
-        for key in ("dt", "pulse", "pixel", "depth", "every_frame", "every_node", "window"):
+        for key in ("dt", "pulse", "pixel", "depth", "every_frame", "every_node", "window", "background"):
             _require_positive(prefix + key, getattr(self, key))
+        for key in ("pixel", "distance"):
+            _require_positive(f"{prefix}camera.{key}", getattr(self.camera, key))
+        if self.camera.size is not None and (len(self.camera.size) != 2 or min(self.camera.size) < 1):
+            raise HiddenflowError(f"{prefix}camera.size must be the picture's columns and rows, as in [1920,1080]")
         _require_among(prefix + "y_axis", self.y_axis, ("up", "down", None))
         _require_among(prefix + "numbering", self.numbering, ("frames", "decimal", "clock", "order", None))
         for axis in self.position:
@@ -105,6 +125,8 @@ class FluidSettings:
     ambient: float | None
     heat_capacity: float | None
     gladstone_dale: float | None
+    dn_dt: float | None
+    variable_density: bool | None
     gravity: list[float]
 
 
@@ -115,7 +137,7 @@ class GeometrySettings:
     walls: list[str]
     solids: list[Any]
     axisymmetric: bool
-    axis: float
+    axis: float | None
 
 
 @dataclass
@@ -215,7 +237,7 @@ class Settings:
             _require_positive(key, self.lookup(key))
         for key, choices in _CHOICES.items():
             _require_among(key, self.lookup(key), choices)
-        numbers = {key: [self.lookup(key) or 0] for key in ("fluid.beta", "fluid.ambient", "anchor.T", "geometry.axis")}
+        numbers = {key: [self.lookup(key) or 0] for key in _FINITE}
         numbers |= {"fluid.gravity": self.fluid.gravity, "parameters": list(self.parameters.values())}
         for key, values in numbers.items():
             if not all(map(math.isfinite, values)):
@@ -254,6 +276,7 @@ def _require_among(key: str, value: Any, choices: tuple[Any, ...]) -> None:
         raise HiddenflowError(f"{key} must be one of {', '.join(map(str, choices))}, not {value}")
 
 
+_FINITE = ("fluid.beta", "fluid.ambient", "fluid.dn_dt", "anchor.T", "geometry.axis")
 _POSITIVE = (
     *("fluid.nu", "fluid.rho", "fluid.alpha", "scales.length", "scales.velocity", "scales.temperature"),
     *("model.layers", "model.width", "model.frequency", "train.max_seconds", "train.max_steps", "train.max_epochs"),

@@ -64,10 +64,12 @@ def with_paths(plain: dict[str, Any], change: Callable[[str], str]) -> dict[str,
     def each_changed(value: Any) -> Any:
         return list(map(each_changed, value)) if isinstance(value, list) else change(str(value))
 
-    keys = {"data": "path", "prepare": "mask", "run": "dir"}
-    result = plain | {group: changed(plain[group], key) for group, key in keys.items() if group in plain}
+    keys = {"data": ("path", "reference"), "prepare": ("mask",), "run": ("dir",)}
+    result = plain | {group: changed(plain[group], *own) for group, own in keys.items() if group in plain}
     if isinstance(instruments := plain.get("instruments"), dict):
-        result["instruments"] = {name: changed(entry, "path", "mask") for name, entry in instruments.items()}
+        result["instruments"] = {
+            name: changed(entry, "path", "mask", "reference") for name, entry in instruments.items()
+        }
     if isinstance(geometry := plain.get("geometry"), dict) and isinstance(solids := geometry.get("solids"), list):
         result["geometry"] = geometry | {"solids": [changed(solid, "path") for solid in solids]}
     return result

@@ -51,4 +51,6 @@ def _entry(prefix: str, defaults: dict[str, Any], own: dict[str, Any]) -> Instru
             ) from error
         entry = cast(InstrumentSettings, OmegaConf.to_object(merged))
     entry.check(prefix)
-    return entry
+    stated = own if prefix != "data." else asdict(entry)
+    is_camera = not entry.kind and any(stated.get(key) for key in ("reference", "background"))
+    return replace(entry, kind="bos") if is_camera else entry

@@ -15,7 +15,9 @@ from omegaconf.errors import OmegaConfBaseException
 
 from hiddenflow.base.errors import HiddenflowError
 
-_TAKEN_AS_TYPED = re.compile(r"run\.dir|(data|prepare|instruments\.[\w-]+)\.(path|mask|columns\.\w+|units\.\w+)")
+_TAKEN_AS_TYPED = re.compile(
+    r"run\.dir|(data|prepare|instruments\.[\w-]+)\.(path|mask|reference|columns\.\w+|units\.\w+)"
+)
 _OPEN = re.compile(r"(instruments|boundaries|data\.(columns|position|noise))[.=]|(parameters|equations)\.")
 
 

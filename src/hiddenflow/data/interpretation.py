@@ -121,7 +121,7 @@ class Interpreter:
         given, stored = self.settings.pulse, self.contents.pulse
         if given and stored and not np.isclose(given, stored, rtol=1e-3, atol=0):
             raise HiddenflowError(f"the file's pulse separation is {stored:g} s, but data.pulse is {given:g}")
-        return Converter(self.settings, self.is_plain, given or stored)
+        return Converter(self.settings, self.is_plain, given or stored, self.contents.plain)
 
     def _mark_gaps(self, arrays: Arrays) -> int:
         """Turn flagged values and sentinels into NaN, and count the samples that have no value."""

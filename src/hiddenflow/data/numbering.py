@@ -55,9 +55,9 @@ def time_files(names: list[str], settings: DataSettings) -> Timing:
     """Counted from the earliest."""
     dt, readings = settings.dt, _readings(names, settings.numbering)
     if len(names) == 1:
-        return _counted(np.zeros(1), dt)
+        return counted(np.zeros(1), dt)
     if settings.numbering == "order":
-        return _counted(np.argsort(np.argsort(readings[0].values)) if readings else np.arange(len(names)), dt)
+        return counted(np.argsort(np.argsort(readings[0].values)) if readings else np.arange(len(names)), dt)
     if not readings:
         raise HiddenflowError(
             "files that hold no time need a frame number or a time each, as the last number that differs between "
@@ -76,7 +76,7 @@ def time_files(names: list[str], settings: DataSettings) -> Timing:
         if not counter:
             raise HiddenflowError(_contradiction(timed, dt))
     assert counter
-    return _counted(counter.values - counter.values.min(), dt)
+    return counted(counter.values - counter.values.min(), dt)
 
 
 def _readings(names: list[str], chosen: str | None) -> list[_Reading]:
@@ -144,7 +144,7 @@ def _agrees(step: float, dt: float) -> bool:
     return abs(step / dt - 1) <= _AGREEMENT
 
 
-def _counted(numbers: np.ndarray, dt: float | None) -> Timing:
+def counted(numbers: np.ndarray, dt: float | None) -> Timing:
     step, remark = int(np.diff(np.sort(numbers)).min()) if len(numbers) > 1 else 1, ""
     if step > 1:
         apart = f", so the files are {step * dt:g} s apart" if dt else ""

@@ -22,7 +22,7 @@ from hiddenflow.data.readers.series import find_files
 from hiddenflow.data.record import Part, Record, without_z
 
 STREAM_ABOVE = 2**25
-_PART_SIZE = 2**21
+PART_SIZE = 2**21
 _FILES_AT_ONCE = 16
 _SEVERAL = "give each instrument its own entry, as in instruments.piv.path=FILES instruments.probes.path=FILES"
 
@@ -131,7 +131,7 @@ def _pieces(item: Item, fields: Collection[str], settings: DataSettings) -> list
             data = interpreter.read()
             return [_Piece(item.name, data.times, data.size, again, contents.one_grid, data)]
         times, per_frame = interpreter.times(), interpreter.field.size // interpreter.frames
-        step = max(1, _PART_SIZE // per_frame)
+        step = max(1, PART_SIZE // per_frame)
         spans = [slice(start, start + step) for start in range(0, len(times), step)]
         pieces = [
             _Piece(item.name, np.sort(times[s]), len(times[s]) * per_frame, partial(some, s), True) for s in spans

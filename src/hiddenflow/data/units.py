@@ -107,6 +107,7 @@ class Converter:
     settings: DataSettings
     is_plain: bool
     pulse: float | None
+    has_plain_format: bool = False
     units: dict[str, str] = field(default_factory=dict)
     needs: dict[str, str] = field(default_factory=dict)
 
@@ -149,6 +150,8 @@ class Converter:
 
     def _implied(self, kind: str) -> Unit | None:
         settings = self.settings
+        if settings.kind == "bos" and (kind != "time" or self.has_plain_format):
+            return Unit("s" if kind == "time" else "px")
         if kind == "length" and settings.pixel:
             return Unit("px")
         if kind == "velocity" and settings.pulse and (length := self._unit("x", "length", 1, None)):

@@ -17,6 +17,7 @@ from hiddenflow.fitting.interruption import Interrupted, Interruption
 from hiddenflow.fitting.outcome import Outcome, Start, WindowState
 from hiddenflow.fitting.progress import Progress
 from hiddenflow.fitting.recipe import Recipe
+from hiddenflow.fitting.revisions import Revisions
 from hiddenflow.fitting.schedule import Budget
 from hiddenflow.fitting.solver import Solver
 from hiddenflow.fitting.team import Team
@@ -83,18 +84,22 @@ class Campaign:
         solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first pays what is paid once
         if state.solver:
             solver.restore(state.solver)
-        saved_at = time.monotonic()
+        saved_at, revisions = time.monotonic(), Revisions(recipe, window, self.partners)
 
         def save_unfinished() -> None:
             self._save(number, WindowState(_outcome(solver, window), False, solver.state(), state.start))
 
         with self.interruption.deferred():
-            for entry in solver.train(lambda: self.interruption.received):
-                if self.progress:
-                    self.progress.record(entry, solver.schedule, self.mine.index(number), len(self.mine))
-                if time.monotonic() - saved_at > recipe.train.checkpoint_seconds and not solver.is_finished:
-                    save_unfinished()
-                    saved_at = time.monotonic()
+            while not (solver.is_finished or solver.interrupted_by):
+                for entry in solver.train(lambda: self.interruption.received):
+                    if self.progress:
+                        self.progress.record(entry, solver.schedule, self.mine.index(number), len(self.mine))
+                    if time.monotonic() - saved_at > recipe.train.checkpoint_seconds and not solver.is_finished:
+                        save_unfinished()
+                        saved_at = time.monotonic()
+                    if revisions.is_due(solver):
+                        solver = revisions.carried_on(solver, budget)
+                        break
             if solver.interrupted_by:
                 save_unfinished()
                 raise self.interruption.stop(solver.interrupted_by)

@@ -20,6 +20,7 @@ from hiddenflow.fitting.sizing import choose_sizes, learning_rate, new_field
 from hiddenflow.fitting.solver import Solver
 from hiddenflow.fitting.team import Team
 from hiddenflow.fitting.terms.boundary import boundary_term
+from hiddenflow.fitting.terms.calm import calm_term, is_free_plume
 from hiddenflow.fitting.terms.frames import why_not_followed
 from hiddenflow.fitting.terms.interior import plain_equations, weighted_equations
 from hiddenflow.fitting.terms.paths import path_terms
@@ -28,7 +29,9 @@ from hiddenflow.fitting.terms.prior import ambient_term
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.fitting.terms.term import Term
 from hiddenflow.instruments.experiment import Experiment
-from hiddenflow.physics.choice import NOT_PLANAR
+from hiddenflow.physics.choice import NO_VELOCITY, NOT_PLANAR
+
+_LEAVE_DETAIL = (NOT_PLANAR, NO_VELOCITY)  # limits under which no equation could contradict added detail
 
 
 class Ingredient(NamedTuple):
@@ -40,7 +43,8 @@ class Ingredient(NamedTuple):
 class Recipe:
     """`followed` are the instruments and scalars that are compared along paths, and `notes` say why others are not.
 
-    With `adds_detail`, what the trained field leaves out of the measurements is added as a spline.
+    With `adds_detail`, what the trained field leaves out of the measurements is added as a spline. A recipe that
+    `revises` has reconstructed records worked out again from the field, as it improves.
     """
 
     ingredients: list[Ingredient]
@@ -49,6 +53,7 @@ class Recipe:
     followed: tuple[tuple[str, str], ...] = ()
     adds_detail: bool = False
     notes: tuple[str, ...] = ()
+    revises: bool = False
 
     @property
     def labels(self) -> list[str]:
@@ -104,7 +109,7 @@ class Recipe:
 
 def own_recipe(experiment: Experiment, model: ModelSettings, train: TrainSettings) -> Recipe:
     """Weights from the noise, held-out samples, and particle paths for each scalar that allows them."""
-    system = experiment.physics.system
+    system, limits = experiment.physics.system, {limit.name for limit in experiment.physics.scope.limits}
     views = [each for each in experiment.instruments if not each.is_probe]
     carried = [(each, name) for each in views for name in system.transported if name in each.recorded]
     reasons = [(each, name, why_not_followed(each, name)) for each, name in carried]
@@ -113,13 +118,16 @@ def own_recipe(experiment: Experiment, model: ModelSettings, train: TrainSetting
     if followed:
         labels = ", ".join(each.label(name) for each, name in followed)
         ingredients.append(Ingredient(f"particle paths of {labels}", path_terms))
+    if any(each.is_reconstructed for each, _ in followed) and is_free_plume(experiment):
+        ingredients.append(Ingredient("a weak pull of the surroundings towards rest", calm_term))
     return Recipe(
         [*ingredients, *_equations(experiment, weighted_equations)],
         model,
         train,
         followed=tuple((each.name, name) for each, name in followed),
-        adds_detail=any(limit.name == NOT_PLANAR for limit in experiment.physics.scope.limits),
+        adds_detail=len(system.space) == 2 and not limits.isdisjoint(_LEAVE_DETAIL),
         notes=tuple(f"{each.label(name)} has no particle paths, as {why}." for each, name, why in reasons if why),
+        revises=bool(system.equations) and any(each.is_reconstructed for each in experiment.instruments),
     )
 
 

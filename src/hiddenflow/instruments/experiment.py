@@ -6,7 +6,7 @@ import numpy as np
 
 from hiddenflow.base.settings import ScaleSettings
 from hiddenflow.data import Measurements, Record
-from hiddenflow.instruments.instrument import Instrument
+from hiddenflow.instruments.instrument import Flow, Instrument
 from hiddenflow.physics.physics import Physics
 from hiddenflow.physics.scales import Scales, choose_scales
 
@@ -53,6 +53,9 @@ class Experiment:
         offset = scales.offset | ({"t": float(times[0] + times[-1]) / 2} if len(times) else {})
         instruments = [found for each in self.instruments if (found := each.during(times, limit))]
         return replace(self.with_scales(replace(scales, offset=offset)), instruments=instruments, times=times)
+
+    def revised(self, flow: Flow) -> "Experiment":
+        return replace(self, instruments=[each.revised(flow, self.physics) for each in self.instruments])
 
     def with_scales(self, scales: Scales) -> "Experiment":
         return replace(self, physics=replace(self.physics, scales=scales))

@@ -3,20 +3,21 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, ClassVar, Self, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
 from hiddenflow.base.names import STRESSES, VELOCITY
 from hiddenflow.base.settings import LEARN, InstrumentSettings
 from hiddenflow.data import Measurements, Record
+from hiddenflow.data.preparation.summary import summarise
 from hiddenflow.geometry import Shape, by_radius
 from hiddenflow.instruments import noise
 from hiddenflow.instruments.samples import Samples, hold_out, pick_samples
 
 if TYPE_CHECKING:
     from hiddenflow.instruments.sight import Sight
-    from hiddenflow.physics.physics import Physics
+    from hiddenflow.physics.physics import Limit, Physics
 
 _DENSE = 0.7  # of a grid's nodes; with fewer, its differences say little of its noise
 _ASSESSED = 2**15  # samples that give a misfit to about 1 %
@@ -25,6 +26,23 @@ _FRESH_NOISE = 1.5  # times the data's own, to show the bias of denoising as wel
 Flow = Callable[[np.ndarray], np.ndarray]  # a field's `evaluate`
 Kind = TypeVar("Kind", bound=type["Instrument"])
 KINDS: dict[str, type["Instrument"]] = {}
+
+
+class Recorder(NamedTuple):
+    """A record as it was read, with a survey of it."""
+
+    name: str
+    record: Record
+    data: Measurements
+
+
+class Comparison(NamedTuple):
+    """Some frames of a recorder, what it would have recorded of a fit, the samples held out, and its noise."""
+
+    data: Measurements
+    fitted: dict[str, np.ndarray]
+    held: np.ndarray
+    noise: float
 
 
 def register(kind: str) -> Callable[[Kind], Kind]:
@@ -45,14 +63,16 @@ class Instrument:
     `data` is the part of `record` that is in memory: a survey of it, or one window. A probe has too few positions to
     show a region, and `coverage` is the share of the experiment's space and time that any other shows.
     `blur` and `offsets`, by time, are the nuisances as stated or as last learnt. `removed` are the offsets that were
-    taken out of the record as it was read.
+    taken out of the record as it was read. `doubts` are signs in the record that a setting is wrong.
 
     A kind that records something other than a field lists it in `derived`, with the fields that it depends on, and
-    computes it in `observe`. One that looks along rays replaces `sight`.
+    computes it in `observe`. One that `is_reconstructed` works its record out from those of its `recorders`,
+    improves it by the fit in `revised`, and answers to them in `comparisons`.
     """
 
     options: ClassVar[type[InstrumentSettings]] = InstrumentSettings
     derived: ClassVar[dict[str, tuple[str, ...]]] = {}
+    is_reconstructed: ClassVar[bool] = False
 
     name: str
     settings: InstrumentSettings
@@ -64,6 +84,7 @@ class Instrument:
     blur: float = 0.0
     offsets: dict[float, float] = field(default_factory=dict)
     removed: dict[float, float] = field(default_factory=dict)
+    doubts: list["Limit"] = field(default_factory=list)
 
     @staticmethod
     def observe(flow: Mapping[str, Any]) -> dict[str, Any]:
@@ -74,6 +95,22 @@ class Instrument:
         from hiddenflow.instruments.sight import Sight
 
         return Sight(self, physics, has_own_level)
+
+    def revised(self, flow: Flow, physics: "Physics") -> Self:
+        """With the data in memory as it appears in the light of `flow`."""
+        return self
+
+    def comparisons(self, flow: Flow, physics: "Physics", times: np.ndarray) -> dict[str, Comparison]:
+        """For each of its `recorders` but itself, with `flow`, which holds during `times`."""
+        return {}
+
+    @property
+    def recorders(self) -> list[Recorder]:
+        return [Recorder(self.name, self.record, self.data)]
+
+    def summaries(self) -> dict[str, dict[str, Any]]:
+        """What `inspect` says of each of its recorders."""
+        return {each.name: summarise(each.record, each.data) for each in self.recorders}
 
     @property
     def recorded(self) -> list[str]:

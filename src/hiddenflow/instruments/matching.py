@@ -10,9 +10,9 @@ from hiddenflow.base.names import quantity
 from hiddenflow.base.settings import LEARN
 from hiddenflow.data import Measurements
 from hiddenflow.data.preparation.temperature import optical_needs
+from hiddenflow.instruments.advice import advising
 from hiddenflow.instruments.instrument import Instrument
 from hiddenflow.instruments.offsets import has_offset_by_frame
-from hiddenflow.instruments.opening import advising
 from hiddenflow.physics.physics import Scope
 from hiddenflow.physics.system import System
 
@@ -101,5 +101,7 @@ def _require_calibration(system: System, instrument: Instrument, used: list[str]
     kinds |= {"y_axis"} if "g_y" in system.parameters and not is_gravity_stated else set()
     if needs := list(dict.fromkeys(need for kind, need in data.origin.needs.items() if kind in kinds)):
         otherwise = "; case=piv_continuity runs without, and gives no pressure" if data.has_velocity else ""
+        if data.has_velocity and "T" in system.fields and "px" in data.origin.units.values():
+            otherwise += "; if these are a BOS camera's displacements, set data.kind=bos"
         lack = f"{_source(instrument)} does not say all that the equations need"
         raise HiddenflowError(f"{lack}: set {'; '.join(needs)}{otherwise}")

@@ -1,9 +1,6 @@
 """Read an experiment's instruments, and bring them into one space and onto one clock."""
 
-import re
-from collections.abc import Collection, Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import fields as keys_of
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from functools import partial
 from itertools import combinations
@@ -13,18 +10,30 @@ import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import position_label
-from hiddenflow.base.settings import LEARN, SHORT_FORM, InstrumentSettings
+from hiddenflow.base.settings import LEARN, InstrumentSettings
 from hiddenflow.data import Measurements, open_record
 from hiddenflow.data.arrays import to_arrays
 from hiddenflow.data.preparation.pipeline import prepare
 from hiddenflow.data.preparation.support import Shortfall, judge
 from hiddenflow.data.record import without_z
 from hiddenflow.geometry import Shape
+from hiddenflow.instruments.advice import advising
+from hiddenflow.instruments.bos.camera import Camera, open_camera
 from hiddenflow.instruments.instrument import KINDS, Instrument
 from hiddenflow.instruments.offsets import first_offsets, less_offsets
 
 _FEWEST_POSITIONS = 100  # of a view; fewer are probes, and a body's taps are seldom more
 _LONGEST_PAUSE = 10  # frame intervals between two instruments' records, beyond which their clocks must differ
+
+
+def open_cameras(settings: Mapping[str, InstrumentSettings], arrays: Mapping[str, Any]) -> list[Camera]:
+    """Those among the instruments. `arrays` are the sources that are in memory."""
+    cameras = []
+    for name, own in settings.items():
+        if own.kind == "bos":
+            with advising(name):
+                cameras.append(open_camera(name, own, _source(name, own, arrays)))
+    return cameras
 
 
 def open_instruments(
@@ -33,40 +42,26 @@ def open_instruments(
     fields: Collection[str],
     fluid: dict[str, float],
     axis: float = 0.0,
+    rig: Instrument | None = None,
 ) -> list[Instrument]:
-    """Views come first, from the largest. `arrays` are the sources that are in memory, and `axis` becomes x = 0."""
-    instruments = []
+    """The cameras' `rig` and all but the cameras. Views come first, from the largest, and `axis` becomes x = 0."""
+    instruments = [rig] if rig else []
     for name, own in settings.items():
-        with advising(name):
-            if (name in arrays) == (own.path is not None):
-                raise HiddenflowError("give the measurements once, as in data.path=temperature.npz")
-            source = arrays.get(name, own.path)
-            instruments.append(_open(name, own, source, fields, fluid, axis, is_alone=len(settings) == 1))
-    if len(instruments) == 1:
+        if own.kind != "bos":
+            with advising(name):
+                source = _source(name, own, arrays)
+                instruments.append(_open(name, own, source, fields, fluid, axis, is_alone=len(settings) == 1))
+    if len(instruments) < 2:
         return instruments
     instruments = sorted(_in_one_space(instruments), key=lambda each: (each.is_probe, -each.record.size))
     _require_one_clock(instruments)
     return instruments
 
 
-@contextmanager
-def advising(name: str) -> Iterator[None]:
-    """Make an error speak of the settings of the instrument `name`, in place of those under data and prepare."""
-    try:
-        yield
-    except HiddenflowError as error:
-        if name == SHORT_FORM:
-            raise
-        raise HiddenflowError(f"{name}: {addressed_to(name, str(error))}") from error
-
-
-def addressed_to(name: str, text: str) -> str:
-    keys = "|".join(key.name for key in keys_of(InstrumentSettings))
-    return (
-        text
-        if name == SHORT_FORM
-        else re.sub(rf"(?<![\w./\\-])(data|prepare)\.(?=({keys})\b)", f"instruments.{name}.", text)
-    )
+def _source(name: str, settings: InstrumentSettings, arrays: Mapping[str, Any]) -> Any:
+    if (name in arrays) == (settings.path is not None):
+        raise HiddenflowError("give the measurements once, as in data.path=temperature.npz")
+    return arrays.get(name, settings.path)
 
 
 def shared_times(instruments: list[Instrument]) -> np.ndarray:

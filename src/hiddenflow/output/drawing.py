@@ -6,10 +6,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from hiddenflow.base.names import VELOCITY, position_label, unit_label
+from hiddenflow.base.names import IN_PIXELS, VELOCITY, position_label, unit_label
 from hiddenflow.data import Measurements
 
-_SIGNED = (*VELOCITY, "uv", "uw", "vw", "vorticity", "residual", "difference", "q_criterion")
+_SIGNED = (*VELOCITY, *IN_PIXELS, "uv", "uw", "vw", "vorticity", "residual", "difference", "q_criterion")
 _SLAB = 0.1  # of the depth or the period, for scattered points
 
 

@@ -4,17 +4,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import in_order
 from hiddenflow.base.settings import DataSettings
 from hiddenflow.data import Measurements
+from hiddenflow.data.preparation.refraction import Gas, refraction_of
 from hiddenflow.data.preparation.support import Shortfall, is_turbulent_mean
-from hiddenflow.equations.pdes import Continuity, NavierStokes, ReynoldsAveraged
+from hiddenflow.equations.pdes import Boussinesq, Continuity, HeatTransport, LowMach, NavierStokes, ReynoldsAveraged
 from hiddenflow.physics.coordinates import Coordinates
 from hiddenflow.physics.physics import Limit, Scope
 from hiddenflow.physics.system import System
 
-NOT_PLANAR = "not_planar"
+NOT_PLANAR, NO_VELOCITY = "not_planar", "no_velocity"
+_BOUSSINESQ_LIMIT = 1 / 3  # of the ambient temperature; below it, the simpler equations fit about twice as fast
 
 
 @dataclass
@@ -22,6 +26,7 @@ class Choice:
     """`data` is a survey of the instrument that shows most of the velocity, or else of the flow.
 
     `frames` is the number of times in the experiment, and `stated` has what the user says of the flow.
+    `density_varies` is the reason, if there is one, why Boussinesq's approximation will not do.
     """
 
     data: Measurements
@@ -29,6 +34,7 @@ class Choice:
     coordinates: Coordinates
     stated: DataSettings
     fluid: dict[str, float]
+    density_varies: str = ""
 
     def system_for(self, classes: Mapping[str, Any], shortfall: Shortfall) -> tuple[System, Scope]:
         """Navier-Stokes and continuity give way to what the data lacks. Other equations are kept or refused."""
@@ -48,6 +54,9 @@ class Choice:
                 f"the frames fluctuate by {fluctuation:.0%} of the speed, and these equations have no Reynolds "
                 "stresses for their mean: leave out data.steady, use case=piv, or set data.laminar=true"
             )
+        if self.density_varies and asked.is_like(self._system({"flow": Boussinesq, "heat": HeatTransport})):
+            note = f"The low-Mach equations are used, in which the density varies, as {self.density_varies}."
+            return self._system({"flow": LowMach}), Scope(notes=[note])
         return asked, Scope()
 
     def _system(self, classes: Mapping[str, Any]) -> System:
@@ -91,6 +100,24 @@ class Choice:
             if self.frames > 1:
                 scope.notes.append(f"Each frame is fitted by itself, as {reason}.")
         return system, scope
+
+
+def why_density_varies(surveys: list[Measurements], fluid: dict[str, float], stated: bool | None) -> str:
+    """Empty for a liquid, and for a gas that stays near its ambient temperature."""
+    if stated is not None:
+        return "fluid.variable_density is true" if stated else ""
+    temperatures = [data.fields["T"] for data in surveys if "T" in data.fields]
+    if (
+        not temperatures
+        or not isinstance(refraction_of(fluid), Gas)
+        or not 0.9 < fluid.get("beta", 0) * fluid["ambient"] < 1.1
+    ):
+        return ""
+    excess = max(
+        np.nanquantile(np.abs(each.ravel()[:: 1 + each.size // 2**20 | 1] - fluid["ambient"]), 0.999)
+        for each in temperatures
+    )
+    return f"the gas is up to {excess:.0f} K from ambient" if excess > _BOUSSINESQ_LIMIT * fluid["ambient"] else ""
 
 
 def _note_not_planar(scope: Scope, shortfall: Shortfall, outcome: str) -> None:

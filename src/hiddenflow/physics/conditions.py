@@ -10,6 +10,7 @@ import sympy
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import VELOCITY
 from hiddenflow.base.settings import is_number
+from hiddenflow.equations.expressions import expansion, thickening
 from hiddenflow.physics.ambient import ZERO_CELSIUS
 from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
@@ -42,7 +43,7 @@ class Surface:
         """In the network's units, as are all residuals of a condition."""
         return (sympy.Symbol(field) - value) / self.scales.unit[field]
 
-    def slope(self, field: str, value: float = 0.0) -> sympy.Expr:
+    def slope(self, field: str, value: Any = 0.0) -> sympy.Expr:
         """The departure of the derivative along the normal."""
         slope = sum(n * self.system.coordinates.derivative(field, axis) for axis, n in self.normal.items())
         return (slope - value) * self.scales.length / self.scales.unit[field]
@@ -109,6 +110,8 @@ def heat_flux(value: Any, surface: Surface) -> Residuals:
     if missing := [name for name in ("rho", "heat_capacity", "alpha") if name not in surface.fluid]:
         raise HiddenflowError(f"it needs fluid.{missing[0]}")
     alpha = sympy.Symbol("alpha") if "alpha" in surface.system.parameters else surface.fluid["alpha"]
+    if surface.system.has_variable_density:
+        alpha = alpha * thickening(expansion(sympy.Symbol("T")))
     return {"heat_flux": surface.slope("T", -value / (surface.fluid["rho"] * surface.fluid["heat_capacity"] * alpha))}
 
 

@@ -6,7 +6,7 @@ from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.settings import FluidSettings
 
 GRAVITY = 9.8
-PROPERTIES = ("nu", "rho", "alpha", "beta", "ambient", "heat_capacity", "gladstone_dale")
+PROPERTIES = ("nu", "rho", "alpha", "beta", "ambient", "heat_capacity", "gladstone_dale", "dn_dt")
 _ROOM = 293.15
 _SUTHERLAND = 110.4
 _RANGES = {"air": (200.0, 600.0), "water": (273.15, 373.15)}
@@ -18,6 +18,7 @@ _WATER = {  # after IAPWS-95
     "beta": 1e-4 * np.array([-0.68, 0.16, 0.88, 2.07, 3.03, 3.85, 4.58, 5.23, 6.41, 7.51]),
     "heat_capacity": np.array([4219, 4205, 4195, 4184, 4180, 4179, 4181, 4185, 4197, 4216]),
 }
+_WATER_INDEX = (1.33434, 1.33427, 1.33408, 1.33336, 1.33230, 1.33095, 1.32937, 1.32757, 1.32342, 1.31861)  # at 589 nm
 
 
 def air(temperature: float) -> dict[str, float]:
@@ -34,7 +35,9 @@ def water(temperature: float) -> dict[str, float]:
     from scipy.interpolate import CubicSpline
 
     table = {name: float(CubicSpline(_WATER_CELSIUS, values)(temperature - 273.15)) for name, values in _WATER.items()}
-    return table | {"ambient": temperature}
+    index = np.polynomial.Polynomial.fit(np.add(_WATER_CELSIUS, 273.15), _WATER_INDEX, 5)
+    optics = {"dn_dt": float(index.deriv()(temperature)), "d2n_dt2": float(index.deriv(2)(temperature))}
+    return table | optics | {"ambient": temperature}
 
 
 def properties(fluid: FluidSettings) -> dict[str, float]:
@@ -55,6 +58,8 @@ def properties(fluid: FluidSettings) -> dict[str, float]:
                 f"{key} is in kelvin, from {low:g} to {high:g} for {fluid.substance}, not {temperature:g}{advice}"
             )
         known = {"air": air, "water": water}[fluid.substance](temperature)
+    if fluid.dn_dt is not None:  # the user's own is a straight line
+        known.pop("d2n_dt2", None)
     return known | {name: value for name in PROPERTIES if (value := getattr(fluid, name)) is not None}
 
 

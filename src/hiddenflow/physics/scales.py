@@ -70,7 +70,7 @@ def choose_scales(
     sources = {name: data for name, data in glimpsed.items() if name not in scaled_by_equations} | mapped
     samples = {name: _sample(data.fields[name]) for name, data in sources.items()}
     offset = {name: 0.0 if system.coordinates.is_odd(name) else float(np.median(samples[name])) for name in samples}
-    unit = {name: _amplitude(values - offset[name]) or abs(offset[name]) or 1.0 for name, values in samples.items()}
+    unit = {name: amplitude(values - offset[name]) or abs(offset[name]) or 1.0 for name, values in samples.items()}
     if "p" in glimpsed:
         offset["p"] = float(np.median(_sample(glimpsed["p"].fields["p"])))
     if given.temperature:
@@ -129,6 +129,6 @@ def _sample(values: np.ndarray) -> np.ndarray:
     return values.astype(float)
 
 
-def _amplitude(excess: np.ndarray) -> float:
+def amplitude(excess: np.ndarray) -> float:
     """The size of `excess` where it is large, however little of the domain that is."""
     return math.sqrt(np.sum(excess**4) / np.sum(excess**2)) if excess.any() else 0.0

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 from hydra.utils import get_class
@@ -16,6 +16,19 @@ from hiddenflow.base.settings import import_path
 from hiddenflow.physics.coordinates import CARTESIAN, Coordinates
 
 Derivative = tuple[str, ...]
+
+
+class Transport(NamedTuple):
+    """Along the flow, a scalar changes by `diffusivity` times its spreading, which is plainly its Laplacian.
+
+    If the diffusivity varies with the scalar, it is the ambient one, and the spreading is `by_laplacian` times the
+    Laplacian plus `by_steepness` times the squared gradient.
+    """
+
+    equation: str
+    diffusivity: sympy.Expr
+    by_laplacian: sympy.Expr = sympy.Integer(1)
+    by_steepness: sympy.Expr = sympy.Integer(0)
 
 
 @dataclass
@@ -112,23 +125,45 @@ class System(PDE):
         }
 
     @cached_property
-    def transported(self) -> dict[str, tuple[str, sympy.Expr]]:
-        """For each field that obeys plain advection and diffusion, its equation's name and its diffusivity."""
-        found = {}
-        for name, residual in self.equations.items():
-            for field in self.fields_in(name) - {*VELOCITY, "p"}:
-                factor = residual.diff(*sympy.symbols(f"v {field}__y"))
-                if factor == 0:
-                    continue
-                diffusivity = -residual.diff(_second(field, "x")) / factor
-                pairs = zip(self.velocity, self.space, strict=True)
-                expected = sum(sympy.Symbol(u) * sympy.Symbol(f"{field}__{x}") for u, x in pairs)
-                expected -= diffusivity * self.coordinates.laplacian(field, self.space)
-                expected += sympy.Symbol(f"{field}__t") if "t" in self.axes else 0
-                is_constant = {symbol.name for symbol in diffusivity.free_symbols} <= set(self.parameters)
-                if is_constant and sympy.expand(residual - factor * expected) == 0:
-                    found[field] = (name, diffusivity)
-        return found
+    def transported(self) -> dict[str, Transport]:
+        """The fields that obey advection and diffusion alone."""
+        scalars = [(name, field) for name in self.equations for field in self.fields_in(name) - {*VELOCITY, "p"}]
+        return {field: found for name, field in scalars if (found := self._transport(name, field))}
+
+    @cached_property
+    def has_variable_density(self) -> bool:
+        """Whether the acceleration that a pressure gives depends on the temperature."""
+        pressure, temperature = sympy.symbols("p__y T")
+        return any(
+            (self.equations[name].diff(pressure) / factor).has(temperature) for name, factor in self.momentum.items()
+        )
+
+    def _transport(self, name: str, field: str) -> Transport | None:
+        residual, scalar = self.equations[name], sympy.Symbol(field)
+        factor, slopes = (
+            residual.diff(*sympy.symbols(f"v {field}__y")),
+            [sympy.Symbol(f"{field}__{x}") for x in self.space],
+        )
+        if factor == 0 or self.fields_in(name) - {field, *VELOCITY}:
+            return None
+        by_laplacian, by_steepness = (
+            -residual.diff(_second(field, "x")) / factor,
+            -residual.diff(slopes[0], 2) / 2 / factor,
+        )
+        if {symbol.name for symbol in (by_laplacian + by_steepness).free_symbols} - {field, *self.parameters}:
+            return None
+        expected = sum(
+            sympy.Symbol(u) * slope - by_steepness * slope**2 for u, slope in zip(self.velocity, slopes, strict=True)
+        )
+        expected -= by_laplacian * self.coordinates.laplacian(field, self.space)
+        expected += sympy.Symbol(f"{field}__t") if "t" in self.axes else 0
+        if not _vanishes(residual - factor * expected):
+            return None
+        if not by_laplacian.has(scalar) and by_steepness == 0:
+            return Transport(name, by_laplacian)
+        if "ambient" not in self.parameters or (usual := by_laplacian.subs(scalar, sympy.Symbol("ambient"))) == 0:
+            return None
+        return Transport(name, usual, by_laplacian / usual, by_steepness / usual)
 
     def residual_unit(self, equation: str) -> str:
         """In SI, if the equation has one of the usual forms."""
@@ -159,6 +194,18 @@ def _is_multiple(one: sympy.Expr, other: sympy.Expr) -> bool:
     if not derivatives or (factor := one.diff(derivatives[0]) / other.diff(derivatives[0])) == 0:
         return False
     return not any("__" in symbol.name for symbol in factor.free_symbols) and sympy.expand(one - factor * other) == 0
+
+
+def _vanishes(expression: sympy.Expr) -> bool:
+    """Tried at arbitrary numbers if SymPy's expansion, which leaves fractional powers apart, does not show it."""
+    if (expanded := sympy.expand(expression)) == 0:
+        return True
+    symbols = sorted(expanded.free_symbols, key=str)
+    terms = [
+        term.xreplace({each: sympy.Float(0.5 + 0.618**i) for i, each in enumerate(symbols, 2)})
+        for term in sympy.Add.make_args(expanded)
+    ]
+    return bool(abs(sum(terms)) < 1e-12 * max(map(abs, terms)))
 
 
 def _second(field: str, axis: str) -> sympy.Symbol:

@@ -6,7 +6,6 @@ from pathlib import Path
 
 import numpy as np
 
-from hiddenflow.data.preparation.summary import summarise
 from hiddenflow.fitting.campaign import Campaign
 from hiddenflow.fitting.effort import combined
 from hiddenflow.fitting.outcome import Outcome
@@ -43,12 +42,12 @@ def finish(campaign: Campaign, folder: Path) -> Run:
     effort = combined([outcome.effort for outcome in outcomes])
     effort.seconds /= campaign.team.size / campaign.partners.size  # ranks work side by side
     effort.ended_by = effort.ended_by if campaign.is_done() else "interruption"
-    facts = {instrument.name: _facts(instrument) for instrument in experiment.instruments}
+    facts = {name: own for instrument in experiment.instruments for name, own in _facts(instrument).items()}
     diagnostics = Diagnostics(
         effort,
         physics.scales.numbers(physics.coefficients),
         facts,
-        data=facts[experiment.lead.name].data,
+        data=next(iter(facts.values())).data,
         terms=campaign.recipe.labels,
         windows=len(outcomes),
         spans=list(map(list, campaign.spans)),
@@ -74,14 +73,16 @@ def _with_nuisances(instrument: Instrument, outcomes: list[Outcome]) -> Instrume
     return replace(instrument, blur=float(np.mean(blurs)) if blurs else instrument.blur, offsets=offsets)
 
 
-def _facts(instrument: Instrument) -> InstrumentFacts:
+def _facts(instrument: Instrument) -> dict[str, InstrumentFacts]:
     offsets = [
         [time, removed + instrument.offsets.get(time, 0.0)]
         for time, removed in instrument.removed.items()
         if not instrument.offsets or time in instrument.offsets
     ]
-    summary = summarise(instrument.record, instrument.data)
-    return InstrumentFacts(summary, instrument.is_probe, instrument.blur or None, offsets or None)
+    return {
+        name: InstrumentFacts(summary, instrument.is_probe, instrument.blur or None, offsets or None)
+        for name, summary in instrument.summaries().items()
+    }
 
 
 def _clues(experiment: Experiment, diagnostics: Diagnostics) -> dict[str, float]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.base.names import VELOCITY
+from hiddenflow.equations.expressions import expansion, thickening
 from hiddenflow.fields import Channels
 from hiddenflow.fitting.formulas import Formula
 from hiddenflow.physics.physics import Physics
@@ -50,8 +51,21 @@ class LocalFlow:
         return scales.unit_of(symbol) * self.jets[channel, :, system.fields.index(name)].astype(float)
 
     @cached_property
+    def expansion(self) -> Any:
+        """The ambient density over the local one."""
+        if not self.system.has_variable_density:
+            return 1.0
+        return expansion(self.fields["T"], self.fluid["beta"], self.fluid["ambient"]).clip(1e-3)
+
+    @cached_property
     def velocity(self) -> np.ndarray:
         return np.array([self.derivative(name) for name in self.components])
+
+    @cached_property
+    def shear(self) -> np.ndarray:
+        """The strain that viscosity resists, which leaves out a hot gas's expansion."""
+        growth = np.trace(self.strain) / 3 if self.system.has_variable_density else 0.0
+        return self.strain - np.eye(len(self.strain))[..., None] * growth
 
     @cached_property
     def gradient(self) -> np.ndarray:
@@ -89,7 +103,8 @@ def strain_rate(flow: LocalFlow) -> Arrays:
 
 
 def dissipation(flow: LocalFlow) -> Arrays:
-    return {"dissipation": 2 * flow.fluid["nu"] * (flow.strain**2).sum(axis=(0, 1))}
+    viscosity = flow.fluid["nu"] * flow.expansion * thickening(flow.expansion)
+    return {"dissipation": 2 * viscosity * (flow.shear * flow.strain).sum(axis=(0, 1))}
 
 
 def acceleration(flow: LocalFlow) -> Arrays:
@@ -97,8 +112,10 @@ def acceleration(flow: LocalFlow) -> Arrays:
 
 
 def _temperature_flux(flow: LocalFlow) -> np.ndarray:
-    conducted = -flow.fluid["alpha"] * np.array([flow.derivative("T", axis) for axis in flow.directions])
-    return (flow.fields["T"] - flow.fluid["ambient"]) * flow.velocity + conducted
+    """The flux of heat, over the ambient fluid's heat capacity for each volume."""
+    slopes = np.array([flow.derivative("T", axis) for axis in flow.directions])
+    carried = (flow.fields["T"] - flow.fluid["ambient"]) * flow.velocity / flow.expansion
+    return carried - flow.fluid["alpha"] * thickening(flow.expansion) * slopes
 
 
 def temperature_flux(flow: LocalFlow) -> Arrays:

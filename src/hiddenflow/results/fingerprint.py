@@ -21,9 +21,11 @@ def fingerprint(record: Record, survey: Measurements) -> dict[str, list[float]]:
 
 
 def fingerprint_of(instruments: list[Instrument]) -> dict[str, list[float]]:
+    """Of the records as they were read."""
+    recorders = [recorder for each in instruments for recorder in each.recorders]
     return {
-        each.label(name): numbers
-        for each in instruments
+        name if len(recorders) == 1 else f"{each.name}.{name}": numbers
+        for each in recorders
         for name, numbers in fingerprint(each.record, each.data).items()
     }
 

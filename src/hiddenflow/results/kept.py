@@ -9,6 +9,7 @@ from hiddenflow.data.record import spread_evenly
 from hiddenflow.fields import Field
 from hiddenflow.instruments import Instrument
 from hiddenflow.instruments.experiment import Experiment
+from hiddenflow.instruments.instrument import Comparison
 
 # More would make smoother pictures, and a larger run.
 FRAMES = 12
@@ -19,10 +20,14 @@ _FEWEST_IN_FRAME = 200  # points that make a picture
 
 @dataclass
 class Sample:
-    """`fitted` is what the instrument would have recorded of the run, unless that is just the run's fields."""
+    """`fitted` is what the instrument would have recorded of the run, unless that is just the run's fields.
+
+    Until it is saved, a camera's has its whole `comparison` too.
+    """
 
     data: Measurements
     fitted: dict[str, np.ndarray] | None = None
+    comparison: Comparison | None = None
 
 
 def keep_samples(experiment: Experiment, field: Field) -> dict[str, Sample]:
@@ -31,7 +36,13 @@ def keep_samples(experiment: Experiment, field: Field) -> dict[str, Sample]:
         for each in experiment.instruments
         if not len(each.record.times) or len(each.times_during(experiment.times))
     ]
-    return {each.name: _sample(each, experiment, field, len(during)) for each in during}
+    samples: dict[str, Sample] = {}
+    for each in during:
+        compared = each.comparisons(field.evaluate, experiment.physics, experiment.times)
+        samples |= {name: Sample(own.data, own.fitted, own) for name, own in compared.items()}
+        if not compared:
+            samples[each.name] = _sample(each, experiment, field, len(during))
+    return samples
 
 
 def _sample(instrument: Instrument, experiment: Experiment, field: Field, sharing: int) -> Sample:

@@ -19,7 +19,8 @@ class Row:
     """Overrides of the fit, and what is done to the data first.
 
     `interval` keeps frames that many seconds apart, `nodes` every nth node, and `share` that share of the points.
-    `Re` and `Ri` replace the fluid by the one that has them, on the espresso paper's scales.
+    `Re` and `Ri` replace the fluid by the one that has them, on the espresso paper's scales. With `cameras`, the fit is
+    given the displacements that so many would see.
     """
 
     fit: list[str] = field(default_factory=list)
@@ -31,6 +32,7 @@ class Row:
     share: float = 1.0
     noise: float = 0.0
     proportional_noise: float = 0.0
+    cameras: int = 0
     Re: float | None = None
     Ri: float | None = None
 

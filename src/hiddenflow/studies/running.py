@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from hiddenflow.base.files import unused
 from hiddenflow.base.names import SI, unit_label
 from hiddenflow.configure import configure
 from hiddenflow.data.preparation.temperature import hot_temperature
@@ -21,6 +22,7 @@ from hiddenflow.results.folders import is_unfinished
 from hiddenflow.results.run import Run
 from hiddenflow.results.storage import load
 from hiddenflow.resuming import resume
+from hiddenflow.simulate.cameras import write_cameras
 from hiddenflow.studies.design import Row, Study, load_study
 from hiddenflow.studies.figures import FIGURES, Outcome, Sheet
 from hiddenflow.studies.inputs import digest, gather_inputs, spoil
@@ -99,7 +101,7 @@ def _outcome(
     else:
         overrides = _overrides(study, row)
         key = digest(identity, asdict(row) | {"fit": [each for each in overrides if not each.startswith(_FLAGS)]})
-        run = _fitted(folder / "runs" / key, overrides, record)
+        run = _fitted(folder / "runs" / key, overrides, record, row.cameras)
         predict = partial(_fields, run)
         curves = bench.curves(partial(_fields, run, residuals="residuals" in study.figures))
         effort = {"seconds": run.diagnostics.effort.seconds, "steps": run.diagnostics.effort.steps, "run": key}
@@ -112,16 +114,20 @@ def _outcome(
     return Outcome(labels, numbers | effort, curves)
 
 
-def _fitted(path: Path, overrides: list[str], record: partial) -> Run:
+def _fitted(path: Path, overrides: list[str], record: partial, cameras: int) -> Run:
     if is_unfinished(path):
-        return resume(path, data=record())
+        return resume(path, data=None if cameras else record())
     if (path / "run.json").exists():
         return load(path)
+    if cameras:
+        fluid, measured = properties(configure(overrides).fluid), record()
+        folder = unused(path.parents[1] / "data" / f"cameras-{path.name}")
+        overrides = [str(write_cameras(measured, folder, cameras, fluid)), *overrides]
     settings = configure(["export.enabled=false", "train.diagnose=false", *overrides, f"run.dir={path}"])
     level = (fit_log := logging.getLogger("hiddenflow.launching")).level
     fit_log.setLevel(logging.WARNING)
     try:
-        return fit_settings(settings, record())
+        return fit_settings(settings, None if cameras else record())
     finally:
         fit_log.setLevel(level)
 

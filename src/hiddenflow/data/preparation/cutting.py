@@ -55,12 +55,17 @@ def mask_polygons(data: Measurements, polygons: list[Any]) -> Measurements:
     return data
 
 
-def read_mask(path: str, view: Measurements) -> tuple[np.ndarray, np.ndarray]:
-    """The white pixels of an image, bottom row first, and the corners of the `view` that it is stretched over."""
+def white_pixels(path: str) -> np.ndarray:
     from PIL import Image
 
     with naming(path), Image.open(Path(path).expanduser()) as image:
         pixels = np.asarray(image if image.mode.startswith(("I", "F")) else image.convert("L"))
+    return pixels > pixels.max() / 2
+
+
+def read_mask(path: str, view: Measurements) -> tuple[np.ndarray, np.ndarray]:
+    """The white pixels of an image, bottom row first, and the corners of the `view` that it is stretched over."""
+    pixels = white_pixels(path)
     corners = np.array([[view.coords[axis].min(), view.coords[axis].max()] for axis in "xy"])
     if view.gridded:
         corners += np.outer(np.ptp(corners, axis=1) / [len(view.coords[axis]) - 1 for axis in "xy"], [-0.5, 0.5])
@@ -69,7 +74,7 @@ def read_mask(path: str, view: Measurements) -> tuple[np.ndarray, np.ndarray]:
     if not is_one_to_one and not np.isclose(pixels.shape[1] / pixels.shape[0], width / height, rtol=0.1):
         size = f"{pixels.shape[1]} x {pixels.shape[0]} pixels"
         raise HiddenflowError(f"{path}: its {size} do not have the shape of the view, {width:.3g} x {height:.3g}")
-    return (pixels > pixels.max() / 2)[::-1], corners
+    return pixels[::-1], corners
 
 
 def mask_image(data: Measurements, white: np.ndarray, corners: np.ndarray) -> Measurements:

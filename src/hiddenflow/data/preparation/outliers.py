@@ -13,20 +13,21 @@ _FEWEST_NEIGHBOURS = 4  # the median of fewer is no guide
 _CHUNK = 2**20
 
 
-def reject_outliers(data: Measurements) -> Measurements:
+def reject_outliers(data: Measurements, noise: float = 0.0) -> Measurements:
+    """`noise` is the least that the vectors are taken to have."""
     if not data.gridded or not data.velocity:
         return data
     nodes = [len(data.coords[axis]) for axis in data.extended[::-1]]
     components = [data.fields[name].reshape(-1, *nodes) for name in data.velocity]
     step = max(1, _CHUNK // components[0][0].size)
     chunks = (np.stack([each[i : i + step] for each in components]) for i in range(0, len(components[0]), step))
-    spurious = np.concatenate([_spurious(chunk) for chunk in chunks]).reshape(data.shape)
+    spurious = np.concatenate([_spurious(chunk, noise) for chunk in chunks]).reshape(data.shape)
     fields = {name: np.where(spurious, np.nan, data.fields[name]) for name in data.velocity if spurious.any()}
     checked = Measurements(data.coords, data.fields | fields, data.std, data.origin)
     return checked.noting(rejected=int(spurious.sum()))
 
 
-def _spurious(velocity: np.ndarray) -> np.ndarray:
+def _spurious(velocity: np.ndarray, noise: float) -> np.ndarray:
     """For vectors (component, frame, [z,] y, x).
 
     A vector that lies midway between two opposite neighbours is kept whatever the median says. That spares the ridge
@@ -34,7 +35,8 @@ def _spurious(velocity: np.ndarray) -> np.ndarray:
     """
     dim, shape = velocity.ndim - 2, velocity.shape[2:]
     speeds = np.sqrt(np.nansum(velocity**2, axis=0)).reshape(velocity.shape[1], -1)
-    floor = (_NOISE_FLOOR * np.quantile(speeds[:, :: 1 + speeds.shape[1] // 5000], 0.99, axis=1)).astype(velocity.dtype)
+    peaks = np.quantile(speeds[:, :: 1 + speeds.shape[1] // 5000], 0.99, axis=1)
+    floor = np.maximum(_NOISE_FLOOR * peaks, noise).astype(velocity.dtype)
     padded: Any = np.pad(velocity, [(0, 0), (0, 0), *[(1, 1)] * dim], "edge")
     offsets = [offset for offset in itertools.product(range(3), repeat=dim) if offset != (1,) * dim]
     neighbours = [padded[..., *(slice(o, o + n) for o, n in zip(offset, shape, strict=True))] for offset in offsets]

@@ -59,7 +59,7 @@ def describe(summary: dict[str, Any]) -> list[str]:
     if summary["pulse_separation"]:
         lines.append(f"pulse separation: {summary['pulse_separation']:.6g} s, which is not the frame interval")
     if summary["frames_surveyed"] < summary["frames"]:
-        lines.append(f"read from disk as needed; what follows is from {summary['frames_surveyed']} frames")
+        lines.append(f"what follows is from {summary['frames_surveyed']} of the frames")
     for name, about in summary["fields"].items():
         lines.append(f"{name}: {_extent(about)}, {about['missing'] / total:.1%} not measured")
     if summary["flagged"] or summary["rejected"]:

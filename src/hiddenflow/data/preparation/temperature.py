@@ -7,6 +7,7 @@ import numpy as np
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import OPTICAL
 from hiddenflow.data import Measurements
+from hiddenflow.data.preparation.refraction import Gas, Liquid, refraction_of
 
 # A far field is a plateau. Looser limits would find one in more views, and take more warm layers for one.
 _PLATEAU_WIDTH = 0.05  # kelvin
@@ -19,24 +20,39 @@ def optical_needs(data: Measurements, fluid: dict[str, float], depth: float | No
     """The settings that `from_optics` lacks."""
     if not (names := set(OPTICAL) & set(data.fields)):
         return []
-    properties = {"rho", "ambient"} | ({"gladstone_dale"} if names != {"density"} else set())
-    is_needed = {"fluid=air": not properties <= set(fluid), "data.depth": "z" not in data.coords and not depth}
+    refraction = refraction_of(fluid)
+    is_known = isinstance(refraction, Gas) or (isinstance(refraction, Liquid) and names <= {"dn", "opd"})
+    is_known |= names == {"density"} and {"rho", "ambient"} <= set(fluid)
+    is_needed = {"fluid=air": not is_known, "data.depth": "z" not in data.coords and not depth}
     return [need for need, is_missing in is_needed.items() if is_missing]
 
 
 def from_optics(data: Measurements, fluid: dict[str, float], depth: float | None) -> Measurements:
-    """T = ambient * rho / density, for a gas at constant pressure, with n - 1 = gladstone_dale * density.
+    """For a gas at constant pressure, or from `dn` and `opd` for a liquid too.
 
     `opd` and a density in kg/m^2 are sums along the line of sight through `depth`, less those of ambient fluid.
     """
     [name] = set(OPTICAL) & set(data.fields)
-    values, rho = data.fields[name].astype(float), fluid["rho"]
+    values = data.fields[name].astype(float)
     is_summed = name == "opd" or data.origin.units.get("density") == "kg/m^2"
     if is_summed and "z" in data.coords:
         raise HiddenflowError(f"{name} is a sum along the line of sight, which a volume cannot hold")
     if is_summed:
         assert depth
         values /= depth
+    refraction = refraction_of(fluid)
+    if isinstance(refraction, Liquid) and name != "density":
+        temperature = refraction.temperature(values)
+    else:
+        temperature = fluid["ambient"] * fluid["rho"] / _density(name, values, is_summed, fluid)
+    fields = {key: field for key, field in data.fields.items() if key != name}
+    converted = replace(data, fields=fields | {"T": temperature.astype(np.float32)})
+    assumed = "" if "z" in data.coords else f", taking the flow as 2-D over a depth of {depth:g} m"
+    return converted.noting(units=data.origin.units | {"temperature": "K"}).remarking(f"T is from {name}{assumed}")
+
+
+def _density(name: str, values: np.ndarray, is_summed: bool, fluid: dict[str, float]) -> np.ndarray:
+    rho = fluid["rho"]
     if name == "density":
         density = values + rho * is_summed
     else:
@@ -46,10 +62,7 @@ def from_optics(data: Measurements, fluid: dict[str, float], depth: float | None
             f"{name} gives densities from {np.nanmin(density):.4g} to {np.nanmax(density):.4g}, far from the fluid's "
             f"{rho:.4g} kg/m^3; check its units, and map a difference from ambient n by data.columns.dn"
         )
-    fields = {key: field for key, field in data.fields.items() if key != name}
-    converted = replace(data, fields=fields | {"T": (fluid["ambient"] * rho / density).astype(np.float32)})
-    assumed = "" if "z" in data.coords else f", taking the flow as 2-D over a depth of {depth:g} m"
-    return converted.noting(units=data.origin.units | {"temperature": "K"}).remarking(f"T is from {name}{assumed}")
+    return density
 
 
 def hot_temperature(data: Measurements) -> float:

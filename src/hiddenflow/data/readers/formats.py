@@ -64,6 +64,8 @@ def items(path: Path, roles: Roles) -> list[Item]:
     with naming(path):
         if suffix not in _READERS and not _is_openptv(path):
             advice = "; save the sheet as .xlsx or CSV" if suffix in (".xls", ".xlsb", ".xlsm", ".ods") else ""
+            if suffix in (".png", ".jpg", ".jpeg", ".bmp", ".avi", ".mp4", ".mov"):
+                advice = "; pictures of a BOS pattern need the one without flow, as in data.reference=still.png"
             raise HiddenflowError(f"the file's type is not one of {' '.join(_READERS)} ptv_is.N{advice}")
         if not path.is_dir() and not path.stat().st_size:
             raise HiddenflowError("the file is empty")

@@ -3,6 +3,7 @@
 import glob
 import re
 from collections import Counter
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -10,13 +11,13 @@ from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.data.readers.formats import is_readable
 
 
-def find_files(source: Any) -> list[Path]:
-    """The files that a path, folder or glob, or a list of those, stands for."""
+def find_files(source: Any, is_wanted: Callable[[Path], bool] = is_readable) -> list[Path]:
+    """The files that a path, folder or glob, or a list of those, stands for. A folder gives those that are wanted."""
     paths = []
     for pattern in source if isinstance(source, list | tuple) else [source]:
         path = Path(str(pattern)).expanduser()
         if path.is_dir() and path.suffix.lower() != ".zarr":
-            paths += _series_in(path)
+            paths += _series_in(path, is_wanted)
             continue
         matches = [path] if path.exists() else _matching(path)
         if not matches:
@@ -37,9 +38,9 @@ def _natural(path: Path) -> list[Any]:
     return [int(part) if i % 2 else part for i, part in enumerate(re.split(r"(\d+)", str(path).lower()))]
 
 
-def _series_in(folder: Path) -> list[Path]:
+def _series_in(folder: Path, is_wanted: Callable[[Path], bool]) -> list[Path]:
     """A folder's index file, or else its largest family of names that differ only in their numbers."""
-    files = sorted((p for p in folder.iterdir() if is_readable(p) and not p.name.startswith((".", "~$"))), key=_natural)
+    files = sorted((p for p in folder.iterdir() if is_wanted(p) and not p.name.startswith((".", "~$"))), key=_natural)
     files = [path for path in files if path.suffix.lower() == ".pvd"] or files
     family_of = {path: re.sub(r"\d+([.,p]\d+)?(e[-+]\d+)?", "*", path.name.lower()) for path in files}
     families = Counter(family_of.values()).most_common()

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+import sympy
 from scipy import ndimage
 
 from hiddenflow.data.texture import fill_gaps, steepness
@@ -26,9 +27,10 @@ _GAP_MARGIN = 2  # nodes; nearer to a gap, a Laplacian is mostly that of the fil
 class Frames:
     """A scalar on an even grid (t, [z,] y, x), in the network's units. Steady data is one frame.
 
-    `copies` holds the values and their Laplacian, and with a blur the Laplacian of that: once for clean data, and for
-    each denoised twin otherwise. `steepness` is the squared gradient, and infinite where the values are not to be
+    `copies` holds the values, their spreading, and with a blur their Laplacian and its own: once for clean data, and
+    for each denoised twin otherwise. `steepness` is the squared gradient, and infinite where the values are not to be
     used. `leftover_variance` is the noise that denoising left, and `stride` the number of frames that a path spans.
+    `smooth_variance` is that of a reconstruction's noise at each node, which no filter could tell from the flow.
     """
 
     times: np.ndarray
@@ -37,10 +39,11 @@ class Frames:
     steepness: np.ndarray
     leftover_variance: float
     stride: int
+    smooth_variance: np.ndarray | None = None
 
     @property
     def noisy(self) -> bool:
-        return len(self.copies) > 1
+        return len(self.copies) > 1 or self.smooth_variance is not None
 
     @cached_property
     def interest(self) -> np.ndarray:
@@ -66,8 +69,8 @@ def prepare_frames(instrument: Instrument, name: str, physics: Physics, rng: np.
     scaled = {axis: physics.scales.to_network([axis], data.coords[axis]) for axis in data.grid_axes}
     times = scaled.pop("t", np.zeros(1))
     axes, values = list(scaled.values()), instrument.frames(name, physics)
-    noise = rms(spectrum := instrument.noise_spectrum(name, physics))
-    noisy = noise > NEGLIGIBLE_NOISE
+    spectrum = np.zeros(1) if instrument.is_reconstructed else instrument.noise_spectrum(name, physics)
+    noisy = (noise := rms(spectrum)) > NEGLIGIBLE_NOISE
     copies = denoised_twins(fill_gaps(values), spectrum, rng) if noisy else [fill_gaps(values)]
     usable = _away_from_edges(np.isfinite(values), 2 if noisy else 1)
 
@@ -78,10 +81,16 @@ def prepare_frames(instrument: Instrument, name: str, physics: Physics, rng: np.
             usable = usable.take(np.rint(np.interp(new, old, np.arange(len(old)))).astype(int), dimension)
     slopes = np.where(usable, steepness(np.mean(copies, axis=0), even), np.inf).astype(np.float32)
     leftover = float(np.var(copies[0] - copies[-1])) / 4
-    tables = [[copy, _laplacian(copy, even, coordinates)] for copy in copies]
-    if instrument.blurs:
-        tables = [[*each, _laplacian(each[1], even, coordinates)] for each in tables]
-    return Frames(times, even, tables, slopes, leftover, _stride(times, noise))
+    tables = []
+    for copy in copies:
+        laplacian = _laplacian(copy, even, coordinates)
+        tables.append([copy, _spreading(copy, laplacian, even, name, physics)])
+        if instrument.blurs:
+            tables[-1] += [laplacian, _laplacian(laplacian, even, coordinates)]
+    variance = None
+    if instrument.is_reconstructed:
+        variance = np.nan_to_num(data.std[name].reshape(values.shape) / physics.scales.unit[name]) ** 2
+    return Frames(times, even, tables, slopes, leftover, _stride(times, noise), variance)
 
 
 def _away_from_edges(measured: np.ndarray, margin: int) -> np.ndarray:
@@ -99,6 +108,18 @@ def _stride(times: np.ndarray, noise: float) -> int:
         return 0
     limits = (np.ceil(noise / NEGLIGIBLE_NOISE / 2), _LONGEST_PATH / np.median(np.diff(times)), len(times) / 4)
     return max(1, int(min(MAX_STRIDE, *limits)))
+
+
+def _spreading(
+    frames: np.ndarray, laplacian: np.ndarray, axes: list[np.ndarray], name: str, physics: Physics
+) -> np.ndarray:
+    transport, scales = physics.system.transported[name], physics.scales
+    if (transport.by_laplacian, transport.by_steepness) == (1, 0):
+        return laplacian
+    factors = [each.subs(physics.coefficients) for each in (transport.by_laplacian, transport.by_steepness)]
+    by_laplacian, by_steepness = sympy.lambdify(name, factors)(scales.to_user([name], frames))
+    slopes = sum(resampled(frames, i, axis, axis, order=1) ** 2 for i, axis in enumerate(axes, 1))
+    return np.nan_to_num(by_laplacian * laplacian + by_steepness * scales.unit[name] * slopes).astype(np.float32)
 
 
 def _laplacian(frames: np.ndarray, axes: list[np.ndarray], coordinates: Coordinates) -> np.ndarray:

@@ -21,6 +21,7 @@ WEIGHT = 400.0  # against momentum's 1; more follows the frames' errors, and les
 SHARE = 0.875  # of the residual points; the equations hold at these too, but the rest reach what the frames do not
 SLOPE_FLOOR = 0.01  # a squared gradient below which a point counts for less, as its errors are magnified
 NOISE_GAIN = 60.0  # raises that floor with the noise, which fakes gradients
+SMOOTH_NOISE_GAIN = 10000.0  # and with noise in patches, which the network would follow and not average
 OUTLIER = 1e-3  # a squared velocity error above which the loss grows only linearly, as it marks an unresolved layer
 
 
@@ -48,15 +49,18 @@ class PathTerm(Term):
         self.velocity = [system.fields.index(component) for component in system.velocity]
         self.unsteady, self.copies = "t" in system.axes, len(frames.copies)
         self.column = instrument.recorded.index(name)
-        self.diffusivity = Formula(system.transported[name][1])
-        self.table = SplineTable(frames.axes, [part for copy in frames.copies for part in copy], frames.steepness)
+        self.diffusivity = Formula(system.transported[name].diffusivity)
+        steepness, duration = frames.steepness, float(np.median(rows[:, -1]))
+        if frames.smooth_variance is not None:
+            steepness = steepness + SMOOTH_NOISE_GAIN * frames.smooth_variance / duration**2
+        self.table = SplineTable(frames.axes, [part for copy in frames.copies for part in copy], steepness)
         crossing = scales.unit.get("t", scales.length / scales.velocity) / scales.length
         self.hold(
             weight=weight,
             velocity_offset=[scales.offset[component] * crossing for component in system.velocity],
             velocity_unit=scales.unit["u"] * crossing,
             diffusivity_unit=crossing / scales.length,
-            slope_floor=SLOPE_FLOOR + NOISE_GAIN * frames.leftover_variance / np.median(rows[:, -1]) ** 2,
+            slope_floor=SLOPE_FLOOR + NOISE_GAIN * frames.leftover_variance / duration**2,
         )
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
@@ -74,23 +78,23 @@ class PathTerm(Term):
         if self.unsteady:
             acceleration = acceleration + flow[1]
         middle, half_step = points[:, -dim:] + acceleration * interval**2 / 8, velocity * interval / 2
-        values, laplacians, steepness = self._ends(
+        values, spreading, steepness = self._ends(
             frames.long().T.flatten(), torch.cat([middle - half_step, middle + half_step])
         )
         diffusivity = self.diffusivity_unit * self.diffusivity(self.residuals.coefficients())
-        mismatch = (values[1] - values[0]) / interval - diffusivity * (laplacians[1] + laplacians[0]) / 2
+        mismatch = (values[1] - values[0]) / interval - diffusivity * (spreading[1] + spreading[0]) / 2
         return mismatch, steepness.view(2, -1).mean(dim=0)
 
     def _ends(self, frames: Tensor, positions: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """The scalar and its Laplacian, shaped (end, path, copy), with the instrument's blur and offsets undone."""
+        """The scalar and its spreading, shaped (end, path, copy), with the instrument's blur and offsets undone."""
         samples, steepness = self.table(frames, positions)
-        values, laplacians, *higher = samples.view(len(frames), self.copies, -1).unbind(-1)
-        if higher:  # a blur is diffusion for half its variance, which a series runs backwards
-            half = self.sight.variance() / 2
-            values, laplacians = values - half * (laplacians - half / 2 * higher[0]), laplacians - half * higher[0]
+        values, spreading, *blurred = samples.view(len(frames), self.copies, -1).unbind(-1)
+        if blurred:  # a blur is diffusion for half its variance, which a series runs backwards
+            half, (laplacian, twice) = self.sight.variance() / 2, blurred
+            values, spreading = values - half * (laplacian - half / 2 * twice), spreading - half * twice
         if self.sight.shifts:
             values = values - self.sight.offsets(frames)[:, self.column, None]
-        return values.view(2, -1, self.copies), laplacians.view(2, -1, self.copies), steepness
+        return values.view(2, -1, self.copies), spreading.view(2, -1, self.copies), steepness
 
 
 def path_terms(stage: Stage) -> list[Term]:

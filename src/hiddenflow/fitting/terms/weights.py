@@ -19,6 +19,7 @@ BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser
 APPROXIMATE_MOMENTUM = 0.1  # enough to give a pressure, and too little to bend the measured velocity
 BESIDE_A_PATCH = 3.0  # of the flow's equations, which carry the patch outwards; with none, more would slow the flow
 AMBIENT = 1e-3  # more would flatten a true plume
+CALM = 0.03  # more would hold back the fluid that a plume draws in
 BOUNDARY_VALUE = 1 / FLOW_TOLERANCE  # a stated value counts as a measured one
 BOUNDARY_SLOPE = BOUNDARY_VALUE / 16  # and a slope as that over the wavenumber of a network's start
 NOISE_SAMPLES = 1e5  # with this many samples, noise lowers a weight to the reciprocal of its variance
@@ -74,7 +75,7 @@ def share_of(experiment: Experiment, instrument: Instrument) -> float:
 
 def of_equations(stage: Stage) -> list[float]:
     system = stage.physics.system
-    chosen = {equation: _of_scalar(stage, name).transport for name, (equation, _) in system.transported.items()}
+    chosen = {each.equation: _of_scalar(stage, name).transport for name, each in system.transported.items()}
     has_patch = stage.experiment.velocity_is_hidden and any(
         each.data.velocity for each in stage.experiment.instruments if not each.is_probe
     )

@@ -8,7 +8,8 @@ import numpy as np
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from PIL import Image
 
-from hiddenflow.base.names import position_label
+from hiddenflow.base.names import IN_PIXELS, position_label
+from hiddenflow.geometry import Box
 from hiddenflow.output.drawing import colours, draw_arrows, draw_map, finish_map, flat, label, middle_plane, panels
 from hiddenflow.output.plane import Plane, role
 from hiddenflow.results.kept import Sample
@@ -32,16 +33,20 @@ class Panel:
 
 @dataclass
 class Film:
-    """A figure of panels. Its axes and colour bars are drawn once, as they take most of the time."""
+    """A figure of panels. Its axes and colour bars are drawn once, as they take most of the time.
+
+    The `view` is the run's box, in its unit, unless they are given.
+    """
 
     run: Run
     panels: list[Panel]
     captions: list[str]
-    shows_both_sides: bool = False
+    view: Box | None = None
+    length_unit: str | None = None
 
     def __post_init__(self) -> None:
-        box, columns = self.run.domain.box, min(_COLUMNS, len(self.panels))
-        self.figure, grid = panels(-(-len(self.panels) // columns), columns, *(box.upper - box.lower)[:2])
+        box, columns = self.view or self.run.domain.box, min(_COLUMNS, len(self.panels))
+        self.figure, grid = panels(-(-len(self.panels) // columns), columns, *np.abs(box.upper - box.lower)[:2])
         self.figure.set_dpi(_DPI)
         self.axes = grid.ravel()[: len(self.panels)]
         for axes in grid.ravel()[len(self.panels) :]:
@@ -50,10 +55,9 @@ class Film:
             panel.style = panel.style or colours(panel.name, *(values for _, _, values in panel.frames))
         self.title = self.figure.suptitle(" ")
         self.artists = self._draw(len(self.captions) // 2)
-        left = -box.upper[0] if self.shows_both_sides else box.lower[0]
         for axes, panel, image in zip(self.axes, self.panels, self.artists, strict=False):
-            finish_map(axes, image, panel.title, self.run.unit("x"), label(panel.name, panel.unit))
-            axes.set(xlim=(left, box.upper[0]), ylim=(box.lower[1], box.upper[1]))
+            finish_map(axes, image, panel.title, self.length_unit or self.run.unit("x"), label(panel.name, panel.unit))
+            axes.set(xlim=(box.lower[0], box.upper[0]), ylim=(box.lower[1], box.upper[1]))
 
     def frames(self) -> Iterator[Image.Image]:
         """A picture for each time. The figure is left showing the middle one."""
@@ -106,10 +110,10 @@ def field_film(run: Run, planes: list[Plane]) -> Film:
 def comparison_film(run: Run, sample: Sample, times: list[float]) -> Film:
     """For each quantity that an instrument recorded, a row of the measurement, the fit and their difference."""
     frames: dict[str, list[list[Any]]] = {name: [] for name in sample.data.fields}
-    captions = []
+    captions, is_picture = [], set(sample.data.fields) == set(IN_PIXELS)
     for time in times:
         plane = middle_plane(sample.data, time)
-        found = run.diagnose(plane.points(np.arange(plane.size)), ())
+        found: dict[str, Any] = {"valid": True} if is_picture else run.diagnose(plane.points(np.arange(plane.size)), ())
         if sample.fitted:
             seen = middle_plane(replace(sample.data, fields=sample.fitted), time)
             found |= {name: values.ravel() for name, values in seen.fields.items()}
@@ -132,7 +136,12 @@ def comparison_film(run: Run, sample: Sample, times: list[float]) -> Film:
             Panel(name, f"{name}: fit", unit, fit, style),
         ]
         shown.append(Panel("difference", f"{name}: fit less measured", unit, difference))
-    return Film(run, shown, captions, run.domain.is_round and sample.data.coords["x"].min() < 0)
+    x, y, box = sample.data.coords["x"], sample.data.coords["y"], run.domain.box
+    if is_picture:  # with its first row on top
+        return Film(run, shown, captions, Box(np.array([x[0], y[-1]]), np.array([x[-1], y[0]])), "px")
+    if run.domain.is_round and x.min() < 0:
+        box = Box(np.array([-box.upper[0], box.lower[1]]), box.upper)
+    return Film(run, shown, captions, box)
 
 
 def trust_film(run: Run, planes: list[Plane]) -> Film:

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.equations.expressions import thickening
 from hiddenflow.geometry import Box
 from hiddenflow.physics.coefficients import buoyancy_per_kelvin
 from hiddenflow.results.analysis.quadrature import at_time, midpoints, sampling_times
@@ -76,12 +77,15 @@ def _extent(run: Run, solid: int, circle: Sequence[float] | None) -> tuple[np.nd
 
 def _imbalance(run: Run, points: np.ndarray, weight: np.ndarray, slope: np.ndarray) -> np.ndarray:
     flow, rho, names = run.local_flow(points), run.coefficients["rho"], run.system.velocity
-    velocity, strain = flow.velocity[: len(names)], flow.strain[: len(names), : len(names)]
+    velocity, strain = flow.velocity[: len(names)], flow.shear[: len(names), : len(names)]
     transport = velocity[:, None] * velocity
     if "uu" in flow.fields:
         transport = transport + [[flow.fields["".join(sorted(a + b))] for b in names] for a in names]
-    stress = rho * (2 * run.coefficients["nu"] * strain - transport) - np.eye(len(names))[..., None] * flow.fields["p"]
+    friction = 2 * run.coefficients["nu"] * thickening(flow.expansion) * strain
+    stress = rho * (friction - transport / flow.expansion) - np.eye(len(names))[..., None] * flow.fields["p"]
     rate = flow.unsteadiness[: len(names)]
+    if run.system.has_variable_density and len(run.times):
+        rate = rate - velocity * run.coefficients["beta"] * flow.derivative("T", "t") / flow.expansion
     if buoyancy := buoyancy_per_kelvin(run.coefficients):
         rate = rate - np.outer(buoyancy, flow.fields["T"] - run.coefficients["ambient"])
-    return rho * rate * weight + np.einsum("ijn,jn->in", stress, slope)
+    return rho / flow.expansion * rate * weight + np.einsum("ijn,jn->in", stress, slope)

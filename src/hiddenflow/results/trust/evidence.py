@@ -6,8 +6,10 @@ import torch
 
 from hiddenflow.fitting.effort import Misfit
 from hiddenflow.instruments.experiment import Experiment
+from hiddenflow.instruments.instrument import Comparison
 from hiddenflow.instruments.noise import rms
 from hiddenflow.physics.coefficients import buoyancy_per_kelvin
+from hiddenflow.physics.scales import amplitude
 from hiddenflow.results.analysis.quadrature import at_time
 from hiddenflow.results.diagnostics import Agreement, Evidence
 from hiddenflow.results.run import Run
@@ -70,4 +72,18 @@ def _misfits(run: Run, experiment: Experiment) -> tuple[dict[str, Agreement], di
             noise, beyond = instrument.assess(name, run.field.evaluate, run.physics, experiment.times, error)
             found[label] = Agreement(misfit.held_points, misfit.held_frames, noise, beyond / unit)
             units[label] = run.unit(instrument.derived.get(name, (name,))[0])
+    for name, sample in run.samples.items():
+        if sample.comparison:
+            label = "displacement" if len(run.samples) == 1 else f"{name}.displacement"
+            found[label], units[label] = _agreement(sample.comparison), "px"
     return found, units
+
+
+def _agreement(compared: Comparison) -> Agreement:
+    recorded, fitted = (np.array(list(each.values()), float) for each in (compared.data.fields, compared.fitted))
+    is_known = np.isfinite(recorded).all(axis=0)
+    misfit, held = (recorded - fitted)[:, is_known], compared.held[is_known]
+    beyond = max(0.0, rms(misfit) ** 2 - compared.noise**2) ** 0.5
+    return Agreement(
+        rms(misfit[:, held]) if held.any() else None, None, compared.noise, beyond / amplitude(recorded[:, is_known])
+    )

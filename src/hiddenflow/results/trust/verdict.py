@@ -6,6 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from hiddenflow.fitting.recipe import Recipe
+from hiddenflow.instruments.advice import addressed_to
 from hiddenflow.instruments.experiment import Experiment
 from hiddenflow.physics.ambient import AMBIENT_TOLERANCE
 from hiddenflow.results.diagnostics import Evidence, Finding, Verdict
@@ -32,7 +33,7 @@ def judge_run(run: Run, experiment: Experiment, recipe: Recipe) -> Verdict:
 
 def _trouble(run: Run, evidence: Evidence) -> float:
     """The worst sign of a poor fit. A scalar's own equation counts half, as paths and not it carry the velocity."""
-    scalar_equations = {equation for equation, _ in run.system.transported.values()}
+    scalar_equations = {each.equation for each in run.system.transported.values()}
     signs = [value / (2 if name in scalar_equations else 1) for name, value in evidence.residuals.items()]
     signs = [] if run.physics.scope.approximate else signs
     return max(0.0, *signs, *(each.unexplained for each in evidence.misfits.values()))
@@ -43,6 +44,9 @@ def _of_fit(run: Run, experiment: Experiment, recipe: Recipe, evidence: Evidence
     steps = effort.steps / len(run.field.windows)
     if effort.ended_by == "interruption":
         yield Finding("not_converged", "The fit was stopped before its end.", "Finish it with `hiddenflow resume RUN`.")
+        return
+    if doubts := [Finding(*doubt) for each in experiment.instruments for doubt in each.doubts]:
+        yield from doubts
         return
     is_brief = steps < _FEWEST_STEPS and effort.ended_by == "budget"
     if is_brief or (steps < _STEPS_FOR_TRIALS and trouble > _POOR):
@@ -56,13 +60,15 @@ def _of_fit(run: Run, experiment: Experiment, recipe: Recipe, evidence: Evidence
         yield Finding("collapsed", text, "Check the frame interval and fluid.alpha, and that the pattern moves.")
     is_unlike_convection = evidence.buoyant_work < 0 or evidence.speed > _FORCED * evidence.free_fall > 0
     is_doubtful = trouble > _DOUBTFUL or (experiment.velocity_is_hidden and is_unlike_convection)
-    can_try = recipe.train.diagnose and run.system.continuity and set(run.system.fields) - set(experiment.mapped)
+    can_try = recipe.train.diagnose and run.system.momentum and set(run.system.fields) - set(experiment.mapped)
     if is_doubtful and can_try and steps >= _STEPS_FOR_TRIALS and (slip := _slip(run, experiment, recipe)):
         yield slip
     elif trouble > _POOR:
         causes = "the units and the fluid"
         if run.domain.dim == 2 and run.system.continuity and not experiment.velocity_is_hidden:
             causes += ", and whether the flow is planar (data.planar=false)"
+        if _is_seen_in_depth(experiment):
+            causes += ", and whether the flow is the same all along the line of sight"
         text = "The fit has not converged: it does not meet both the measurements and the equations."
         yield Finding("not_converged", text, f"{_TRAIN_LONGER}. If that does not help, check {causes}.")
 
@@ -75,11 +81,29 @@ def _slip(run: Run, experiment: Experiment, recipe: Recipe) -> Finding | None:
     if not losses[best] < _BETTER_TRIAL * losses["stated"]:
         return None
     gain = f"a short trial has {1 - losses[best] / losses['stated']:.0%} less loss"
+    if best == "gravity" and (rig := next((each for each in experiment.instruments if each.is_reconstructed), None)):
+        text = f"The displacements have the wrong sign, since fluid that they show as cold rises: {gain} without that."
+        advice = (
+            "If the reference and the pictures were swapped, set data.reversed=true; or else check which way is up."
+        )
+        return Finding("sign", text, addressed_to(rig.recorders[0].name, advice) if len(rig.recorders) == 1 else advice)
+    if best != "gravity" and _is_seen_in_depth(experiment):
+        text = f"The flow is not 2-D as stated: its buoyancy does not suit its speed, and {gain} at another."
+        advice = (
+            "A round flow needs geometry.axisymmetric=true, and any other more cameras. If it is 2-D, check its depth "
+            "and its frame interval."
+        )
+        return Finding("not_two_dimensional", text, advice)
     if best == "gravity":
         text = f"Gravity is inconsistent with the data: {gain} with it reversed."
         return Finding("gravity", text, "Check data.y_axis and fluid.gravity.")
     text = f"The time scale is inconsistent with the data: {gain} with a frame interval {TIME_FACTOR:g} times {best}."
     return Finding("time_scale", text, "Check data.dt, which is not the pulse separation, and the units.")
+
+
+def _is_seen_in_depth(experiment: Experiment) -> bool:
+    """Whether its temperature is a mean along the line of sight."""
+    return any(each.settings.depth and "T" in each.recorded for each in experiment.instruments)
 
 
 def _of_data(run: Run, experiment: Experiment, evidence: Evidence) -> Iterator[Finding]:
@@ -95,7 +119,7 @@ def _of_data(run: Run, experiment: Experiment, evidence: Evidence) -> Iterator[F
         if max(gaps, default=0) > 3 or (experiment.velocity_is_hidden and stride > _LONGEST_STRIDE):
             text = f"The frames are too far apart: the fluid moves {stride / 2:.0%} of the view between them."
             yield Finding("frames_too_far_apart", text, "Record faster, or use every frame.")
-    far = run.diagnostics.instruments[lead.name].data.get("far_field_temperature")
+    far = (run.diagnostics.data or {}).get("far_field_temperature")
     if far and abs(far - (ambient := run.coefficients.get("ambient", far))) > AMBIENT_TOLERANCE:
         text = f"The far field is at {far:.5g} but fluid.ambient is {ambient:.5g}, which tilts the pressure."
         yield Finding("ambient", text, "Set fluid.ambient to the temperature of the surroundings.", serious=False)
