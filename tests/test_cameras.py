@@ -1,5 +1,6 @@
 """The ray model, and what it makes of displacements."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -173,7 +174,7 @@ def test_masks_and_spurious_vectors_leave_the_rest_alone():
     ("layout", "settings"),
     [
         (lambda x, y, u, v: (x, SIZE[1] - 1 - y, u, -v, "x [px],y [px],u [px],v [px]"), {"y_axis": "up"}),
-        (lambda x, y, u, v: (x, y, u, v, "x,y,u,v"), {"y_axis": "down"}),
+        (lambda x, y, u, v: (v, u, y, x, "v,u,y,x"), {"y_axis": "down"}),
         (lambda x, y, u, v: (x, y, u, -v, "x,y,u,v"), {"flip_v": True}),
         (
             lambda x, y, u, v: (x / 5, y / 5, u / 10, v / 10, "x [mm],y [mm],u [m/s],v [m/s]"),
@@ -287,6 +288,17 @@ def test_a_plume_is_recovered_from_its_pictures(fit, plume, monkeypatch):
     assert errors["temperature"] < 4 and errors["plume_velocity"] < 10 and misfit["unexplained"] < 0.1
     assert hiddenflow.load(run.path).samples["camera"].fitted.keys() == {"dx", "dy"}
     assert hiddenflow.resume(run.path, "train.max_steps=2").metrics["steps"] == 1002
+
+
+def test_simulated_cameras_see_a_volume_that_reaches_its_sides(coarse):
+    axes = {"t": np.arange(2) / 50} | dict.fromkeys("zyx", np.linspace(-0.02, 0.02, 21))
+    points = np.stack(np.meshgrid(*(axes[axis] for axis in "zyx"), indexing="ij")[::-1], axis=-1)
+    hot = Lumps(*(UNEVEN.rows * [1, 1, 1, 1, 1, 1, 5]))  # so small a rig sees little of a warm one
+    temperature = np.tile(293.15 / (1 + hot.index(points) / AIR), (2, 1, 1, 1))
+    path = write_cameras(Record.holding(from_arrays(axes | {"T": temperature})), Path("rig"), 6, air(293.15))
+    rig = pose(configure([str(path), "case=mlp", "prepare.crop.t=[0,0]"])).experiment.lead
+    inner = rig.data.take("x", np.abs(rig.data.coords["x"]) < 0.02).take("z", np.abs(rig.data.coords["z"]) < 0.02)
+    assert index_error(replace(rig, data=inner), hot) < 0.15 and not rig.doubts
 
 
 def test_cameras_and_a_probe_make_one_fit_and_one_report(fit, coarse):

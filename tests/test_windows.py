@@ -87,7 +87,7 @@ def test_a_streamed_record_is_the_record(write, monkeypatch):
     flow["u"][17, 5, 5] = 9
     settings = configure(["case=piv", *VISCOUS, *SI, f"data.path={write(flow)}", "prepare.crop.t=[0.1,1]"])
     whole = pose(settings).experiment.lead
-    for name, value in {"data.sources.STREAM_ABOVE": 1000, "data.sources._PART_SIZE": 500}.items():
+    for name, value in {"data.sources.STREAM_ABOVE": 1000, "data.sources.PART_SIZE": 500}.items():
         monkeypatch.setattr(f"hiddenflow.{name}", value)
     monkeypatch.setattr("hiddenflow.data.readers.npz._BYTES_IN_MEMORY", 1000)
     streamed = pose(settings).experiment.lead

@@ -24,8 +24,10 @@ from hiddenflow.instruments.bos.voxels import Voxels
 _DISTANCE, _BACKGROUND = 10.0, 20.0  # in sizes of the view
 _DEPTH = 1.5  # of a 2-D flow, likewise
 _ARC = np.radians(180)  # over which several cameras are spread
+_FADE = 5  # nodes beyond a volume's sides, over which its flow is faded to ambient
+_AROUND = 1.6  # times a volume's width, so that each camera sees all of it and some still air
 _STEP, _WINDOW = 8, 16  # pixels between vectors, and across each
-_PIXELS_PER_NODE = 12
+_PIXELS_PER_NODE = {2: 12, 3: 8}
 _NOISE, _SHAKE = 0.01, 0.03  # pixels
 _GREY_NOISE, _FLICKER = 1.5, 0.01  # of 255, and of the brightness
 
@@ -37,12 +39,16 @@ def write_cameras(
     first, refraction, rng = next(record.chunks(record.times)), refraction_of(fluid), np.random.default_rng(seed)
     if not (first.gridded and len(record.times) > 1 and refraction):
         raise HiddenflowError("cameras can be simulated for a series of temperatures on a grid, in air or water")
-    voxels = Voxels([first.coords[axis] for axis in first.space], [])
+    is_volume = len(first.space) == 3
+    margins = [_FADE * (is_volume and axis != "y") for axis in first.space]
+    axes = [
+        np.pad(first.coords[a], n, "reflect", reflect_type="odd") for a, n in zip(first.space, margins, strict=True)
+    ]
+    voxels = Voxels(axes, [slice(n, len(axis) - n) for axis, n in zip(axes, margins, strict=True)])
     box = Box(*(np.array([axis[end] for axis in voxels.axes]) for end in (0, -1)))
-    view = (box.upper - box.lower)[:2]
-    is_volume = len(voxels.axes) == 3
+    view = (box.upper - box.lower)[:2] * [_AROUND if is_volume else 1, 1]
     extent: Extent = Volume(box, np.array([False, True, False])) if is_volume else Slab(_DEPTH * view.mean())
-    size = _STEP * (0.93 * _PIXELS_PER_NODE * view / voxels.spacing / _STEP).astype(int)
+    size = _STEP * (0.93 * _PIXELS_PER_NODE[extent.dim] * view / voxels.spacing / _STEP).astype(int)
     angles = (np.arange(count) + 0.5) / count * _ARC - _ARC / 2 if is_volume else np.zeros(1)
     folder.mkdir(parents=True, exist_ok=True)
     instruments = {}
@@ -65,7 +71,9 @@ def write_cameras(
 
 def _lens(box: Box, angle: float, size: np.ndarray, spacing: float) -> Lens:
     middle, scale = np.pad((box.lower + box.upper) / 2, (0, 3 - len(box.lower))), float(np.mean(box.upper - box.lower))
-    lens = Lens.facing(spacing / _PIXELS_PER_NODE, _DISTANCE * scale, (size - 1) / 2, size, _BACKGROUND * scale)
+    lens = Lens.facing(
+        spacing / _PIXELS_PER_NODE[len(box.lower)], _DISTANCE * scale, (size - 1) / 2, size, _BACKGROUND * scale
+    )
     turn = np.array([[np.cos(angle), 0, np.sin(angle)], [0, 1, 0], [-np.sin(angle), 0, np.cos(angle)]])
     return lens.relative_to(-turn @ middle, turn)
 
@@ -95,7 +103,10 @@ def _displacements(
     sums = along @ voxels.sampling(extent.own(lens.position + s[..., None] * steps[:, None]).reshape(s.size, -1))
     for chunk in record.chunks(record.times):
         for temperature in chunk.frames("T"):
-            index = voxels.coefficients(refraction.index(np.nan_to_num(temperature, nan=refraction.ambient))[..., None])
+            index = refraction.index(np.nan_to_num(temperature, nan=refraction.ambient))
+            margins = [(nodes.start, nodes.start) for nodes in voxels.shown[::-1]]
+            fading = np.sin(np.pi / 2 * np.pad(np.ones_like(index), margins, "linear_ramp")) ** 2
+            index = voxels.coefficients((fading * np.pad(index, margins, "edge"))[..., None])
             slopes = [resampled(index, extent.dim - 1 - i, axis, axis, 1).ravel() for i, axis in enumerate(voxels.axes)]
             turned = lens.rotation[:2, : extent.dim] @ (sums @ np.column_stack(slopes)).T
             yield -(lens.focal[:, None] * turned).reshape(2, len(rows), len(columns))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.errors import HiddenflowError, naming
 from hiddenflow.base.settings import DataSettings
 from hiddenflow.data.container import Measurements
 from hiddenflow.data.record import Record
@@ -17,11 +17,10 @@ def read_vectors(source: Any, settings: DataSettings) -> Record:
     """As u and v. Numbers without a unit are pixels, and y counts rows unless the format or `y_axis` says otherwise."""
     record = open_record(source, ["u", "v"], replace(settings, pixel=None, time_offset=0.0))
     first = next(record.chunks(record.times))
-    if not first.gridded or first.space != ["x", "y"] or list(first.fields) != ["u", "v"]:
-        raise HiddenflowError(
-            "a camera's displacements are u and v on a grid of x and y; data.columns maps other names"
-        )
-    return record.map(partial(_in_pixels, settings=settings))
+    with naming(settings.path or "the data"):
+        if not first.gridded or first.space != ["x", "y"] or set(first.fields) != {"u", "v"}:
+            raise HiddenflowError("displacements are u and v on a grid of x and y; data.columns maps other names")
+        return record.map(partial(_in_pixels, settings=settings))
 
 
 def _in_pixels(data: Measurements, settings: DataSettings) -> Measurements:
