@@ -31,7 +31,6 @@ VARIANTS = {
     "constant: paths' loss always square": ((CLEAN, NOISY), [], {"terms.paths.OUTLIER": 1e9}),
     "constant: noisy scalar weighted as clean": ((NOISY,), [], {"terms.weights.BESIDE_NOISY_PATHS": SUPPORTING}),
     "constant: scalar's noise counts in full": ((NOISY,), [], {"terms.weights.SCALAR_NOISE_SHARE": 1.0}),
-    "constant: noise not inflated": ((WAKE,), [], {"watch._MOST_INFLATION": 1}),
     "constant: one starting frequency": ((CLEAN,), [], {"sizing.HIDDEN_FREQUENCY": 4.0}),
 }
 

@@ -11,7 +11,6 @@ from hiddenflow.fitting.terms.pointwise import PointwiseConstraint
 from hiddenflow.instruments.noise import outlier_limit, variance_model
 from hiddenflow.instruments.samples import Samples
 
-_MOST_INFLATION = 4  # of the noise, where the fit favours what it has seen; more would let the data go
 _WORSE = 0.05  # a change of the misfit that is more than its scatter
 _PATIENCE = 30  # checks; fewer stop a fit on a passing rise
 _SETTLED_CHANGE = 0.01  # less takes several times as long for a small gain
@@ -39,10 +38,9 @@ class Check:
         term = self.term
         term.outlier.copy_(torch.as_tensor(self.cut))
         sizes = self.values - term.zero.cpu().numpy()
-        for column, (held_out, seen) in enumerate(zip(self.held_out_error, self.seen_error, strict=True)):
+        for column, held_out in enumerate(self.held_out_error):
             if (model := variance_model(self.misfit[:, column], sizes[:, column])) is not None:
                 model *= min(1, self.least_error[column] / held_out)
-                model *= np.clip(held_out / (seen + 1e-30), 1, _MOST_INFLATION)
                 term.noise[:, column].copy_(torch.as_tensor(model))
 
     def misfits(self) -> dict[str, Misfit]:
