@@ -91,9 +91,7 @@ def jet(options, folder):
     pixel, distance, step = JET["camera"]["pixel"], JET["camera"]["distance"], camera.window / 2
     radius = pixel * step * np.arange(len(camera.columns) // 2 - 2)
     y = pixel * (lens.center[1] - camera.rows[2:-2]) + lens.position[1]
-    dx = RegularGridInterpolator(
-        (camera.rows, camera.columns), fill_gaps(camera.displacements(camera.data)[:1, ..., 0])[0], "cubic"
-    )
+    dx = RegularGridInterpolator((camera.rows, camera.columns), fill_gaps(camera.surveyed[:1, ..., 0])[0], "cubic")
     x, y = np.meshgrid(radius, y)
     right, left = (
         dx(lens.pixels(np.column_stack([side * x.ravel(), y.ravel(), 0 * x.ravel()]))[:, ::-1]) for side in (1, -1)

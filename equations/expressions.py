@@ -73,7 +73,7 @@ def expansion(temperature: Any, beta: Any = beta, ambient: Any = ambient) -> Any
 
 
 def thickening(expansion: Any) -> Any:
-    """A gas's viscosity and conductivity over their ambient values. For air it is within 7 % up to 1,500 K."""
+    """A gas's viscosity and conductivity over their ambient values. For air it is within 8 % up to 1,500 K."""
     return expansion**0.7
 
 

@@ -1,5 +1,6 @@
 """The ray model, and what it makes of displacements."""
 
+import signal
 from dataclasses import replace
 from pathlib import Path
 
@@ -37,6 +38,7 @@ from hiddenflow.configure.keywords import Keywords
 from hiddenflow.data import Record
 from hiddenflow.data.arrays import from_arrays
 from hiddenflow.data.preparation.refraction import refraction_of
+from hiddenflow.fitting.stepper import Stepper
 from hiddenflow.instruments.bos.drift import drift_of
 from hiddenflow.output.report.maps import comparison_film
 from hiddenflow.physics.fluids import air, water
@@ -156,6 +158,25 @@ def test_a_flow_that_is_not_round_is_named():
 def test_the_camera_that_is_wrong_is_named(change, name, coarse):
     [doubt] = rig_of(several(c72=change)).doubts
     assert doubt.name == name and doubt.text.startswith("c72")
+
+
+def test_bounds_that_cut_through_the_flow_leave_the_rest_of_it_to_the_rays(coarse):
+    cut, whole = (
+        rig_of(several(), geometry={"bounds": {"x": [lowest, 0.04], "z": [-0.04, 0.04]}}) for lowest in (-0.005, -0.04)
+    )
+    assert cut.data.coords["x"][0] == pytest.approx(-0.005) and index_error(cut, UNEVEN) < 0.1 and not cut.doubts
+    assert cut.arrangement.extent.box.lower[0] < -0.04 == whole.arrangement.extent.box.lower[0]
+
+
+def test_a_revision_keeps_the_flow_that_lies_beyond_the_bounds():
+    experiment = posed({"c": entry(FLAT, depth=0.1)}, geometry={"bounds": {"x": [-0.04, 0.005]}}).experiment
+    rig, scales = experiment.lead, experiment.physics.scales
+
+    def exact(points):
+        index = FLAT.index(np.pad(scales.to_user(["x", "y"], points), [(0, 0), (0, 1)]))
+        return scales.to_network(["dn"], index[:, None])[None]
+
+    assert index_error(rig.revised(exact, experiment.physics), FLAT) < 0.01
 
 
 def test_masks_and_spurious_vectors_leave_the_rest_alone():
@@ -290,6 +311,26 @@ def test_a_plume_is_recovered_from_its_pictures(fit, plume, monkeypatch):
     assert hiddenflow.resume(run.path, "train.max_steps=2").metrics["steps"] == 1002
 
 
+def test_a_fit_that_is_stopped_after_a_revision_resumes_exactly(fit, monkeypatch):
+    monkeypatch.setattr("hiddenflow.fitting.revisions._FEWEST_STEPS", 1)
+    lumps = [Lumps(*(FLAT.rows + np.array([0, 0.002 * frame, 0, 0, 0, 0, 0]))) for frame in range(3)]
+    np.savez("camera.npz", **vectors(np.stack([in_windows(each, camera_at(), 0.1) for each in lumps], axis=1), 0.002))
+    camera = {"kind": "bos", "path": "camera.npz", "camera": FACING, "background": BACKGROUND, "depth": 0.1}
+    words = ("case=bos", "fluid=air", "train.max_steps=150", "train.batch=64", "model.width=16")
+    advance, whole = Stepper.advance, fit(None, *words, instruments={"c": camera})
+
+    def interrupting(stepper, rate):
+        advance(stepper, rate)
+        if stepper.steps == 130:
+            signal.raise_signal(signal.SIGINT)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Stepper, "advance", interrupting)
+        fit(None, *words, "run.dir=stopped", instruments={"c": camera})
+    where = {"t": 0.02, "x": 0.01, "y": np.linspace(-0.02, 0.02, 5)}
+    np.testing.assert_array_equal(hiddenflow.resume("stopped").predict(**where)["v"], whole.predict(**where)["v"])
+
+
 def test_simulated_cameras_see_a_volume_that_reaches_its_sides(coarse):
     axes = {"t": np.arange(2) / 50} | dict.fromkeys("zyx", np.linspace(-0.02, 0.02, 21))
     points = np.stack(np.meshgrid(*(axes[axis] for axis in "zyx"), indexing="ij")[::-1], axis=-1)
@@ -323,3 +364,11 @@ def test_swapped_pictures_are_named(fit, plume):
         write_cameras(record, Path("rig"), 1, air(293.15)), "instruments.camera.reversed=true", "train.max_steps=800"
     )
     assert "sign" in [finding["name"] for finding in run.metrics["verdict"]["findings"]]
+
+
+@pytest.mark.slow
+def test_a_flow_that_is_not_as_deep_as_stated_is_named(fit, plume):
+    record = Record.holding(from_arrays({name: plume[name] for name in "tyxT"}))
+    path = write_cameras(record, Path("rig"), 1, air(293.15))
+    run = fit(path, "instruments.camera.depth=2", "train.max_steps=800")
+    assert "not_two_dimensional" in [finding["name"] for finding in run.metrics["verdict"]["findings"]]

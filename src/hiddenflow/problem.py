@@ -15,7 +15,7 @@ from hiddenflow.data.preparation.support import Shortfall
 from hiddenflow.data.preparation.temperature import hot_temperature
 from hiddenflow.fitting.recipe import Recipe, own_recipe, papers_recipe
 from hiddenflow.geometry import Domain, Shape
-from hiddenflow.instruments import Instrument, Rig
+from hiddenflow.instruments import Instrument
 from hiddenflow.instruments.advice import advising
 from hiddenflow.instruments.bos.arrangement import arrange
 from hiddenflow.instruments.bos.rig import open_rig
@@ -78,7 +78,7 @@ def pose(settings: Settings, source: Any = None, others: Mapping[str, Any] | Non
     stated, settings = settings, _as_supported(settings, instruments[0])
     times, solids = shared_times(instruments), build_solids(settings.geometry, instruments[0].data.space)
     system, scope = _choose_equations(instruments, times, solids, settings, adapts=not follows_paper)
-    scope = _with_camera_limits(scope, instruments, times)
+    scope = _with_limits_of(instruments, scope, times)
     instruments = [matched_to(system, scope, each, settings.fluid.gravity) for each in instruments]
     check_levels(instruments)
     observed = [name for name in system.fields if any(name in each.sees for each in instruments)]
@@ -123,28 +123,27 @@ def _read(settings: Settings, arrays: Mapping[str, Any]) -> list[Instrument]:
         axis = rig.arrangement.axis
     instruments = open_instruments(entries, arrays, wanted, fluid, axis, rig)
     for each in instruments:
-        if not isinstance(each, Rig):
+        if not each.is_reconstructed:
             check_read(each, fluid)
     return instruments
 
 
 def _as_supported(settings: Settings, lead: Instrument) -> Settings:
-    """Cameras that give no velocity leave no equations, and without a calibration no geometry."""
-    if not isinstance(lead, Rig) or not lead.needs:
+    """An instrument that shows no flow leaves no equations, and without a unit of length no geometry."""
+    if not lead.needs:
         return settings
     geometry = replace(settings.geometry, walls=[])
-    if not lead.arrangement.is_calibrated:
+    if "length" in lead.data.origin.needs:
         geometry = replace(geometry, bounds=Bounds(), solids=[], axisymmetric=False)
     return replace(settings, equations={}, parameters={}, infer=[], boundaries={}, geometry=geometry)
 
 
-def _with_camera_limits(scope: Scope, instruments: list[Instrument], times: np.ndarray) -> Scope:
-    for each in [each for each in instruments if isinstance(each, Rig)]:
-        scope.notes += [*each.arrangement.describe(), *(f"{doubt.text} {doubt.advice}" for doubt in each.doubts)]
-    if not isinstance(rig := instruments[0], Rig) or not rig.needs:
+def _with_limits_of(instruments: list[Instrument], scope: Scope, times: np.ndarray) -> Scope:
+    scope.notes += [remark for each in instruments for remark in each.remarks()]
+    if not (lead := instruments[0]).needs:
         return scope
     limit = Limit(
-        NO_VELOCITY, f"The run holds {rig.meaning}, and no flow.", f"A velocity needs {'; '.join(rig.needs)}."
+        NO_VELOCITY, f"The run holds {lead.meaning}, and no flow.", f"A velocity needs {'; '.join(lead.needs)}."
     )
     notes, limits = [*scope.notes, f"{limit.text} {limit.advice}"], [*scope.limits, limit]
     return replace(scope, notes=notes, limits=limits, resolves_time=not 1 < len(times) < _FEWEST_IN_SERIES)
@@ -202,7 +201,7 @@ def _placed(
 def _check_temperatures(instruments: list[Instrument], mapped: list[str], settings: Settings) -> None:
     """The largest record of a mapped temperature shows the surroundings. Cameras take their level from those."""
     for number, each in enumerate(each for each in instruments if "T" in each.recorded):
-        if isinstance(each, Rig):
+        if each.is_reconstructed:
             continue
         with advising(each.name):
             (check_ambient if number == 0 and "T" in mapped else check_kelvin)(each.data, settings.fluid)

@@ -80,14 +80,19 @@ class Campaign:
         start = state.start or neighbour
         if state.outcome and not start:  # its field may have been sized for another kind of device
             start = Start(state.outcome.learnt.field, {})
-        solver = recipe.solver(window, budget, start, self.partners, started)
-        solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first pays what is paid once
-        if state.solver:
-            solver.restore(state.solver)
-        saved_at, revisions = time.monotonic(), Revisions(recipe, window, self.partners)
+        revisions = Revisions(recipe, window, self.partners)
+        if state.solver and "revisions" in state.solver:
+            solver = revisions.resumed(state.solver, budget)
+        else:
+            solver = recipe.solver(window, budget, start, self.partners, started)
+            solver.schedule.sharing_start = 1 if neighbour else len(self.mine)  # the first pays what is paid once
+            if state.solver:
+                solver.restore(state.solver)
+        saved_at = time.monotonic()
 
         def save_unfinished() -> None:
-            self._save(number, WindowState(_outcome(solver, window), False, solver.state(), state.start))
+            unfinished = solver.state() | revisions.state()
+            self._save(number, WindowState(_outcome(solver, window), False, unfinished, state.start))
 
         with self.interruption.deferred():
             while not (solver.is_finished or solver.interrupted_by):

@@ -6,6 +6,11 @@ where no such correction is left. So it answers to the displacements, and the eq
 
 from dataclasses import dataclass
 
+import torch
+
+from hiddenflow.fields import field_from
+from hiddenflow.fitting.checkpoints import State
+from hiddenflow.fitting.devices import choose_device
 from hiddenflow.fitting.outcome import Start
 from hiddenflow.fitting.recipe import Recipe
 from hiddenflow.fitting.schedule import Budget
@@ -20,11 +25,14 @@ _SAMPLES_PER_STEP = 2000  # that a revision may take for each step since the las
 
 @dataclass
 class Revisions:
+    """`guess` is the state of the field from which the frames were last revised."""
+
     recipe: Recipe
     window: Experiment
     partners: Team
     stages_passed: int = 0
     last_step: int = 0
+    guess: State | None = None
 
     def is_due(self, solver: Solver) -> bool:
         if not self.recipe.revises or solver.is_finished:
@@ -36,10 +44,27 @@ class Revisions:
     def carried_on(self, solver: Solver, budget: Budget) -> Solver:
         """A solver of the revised window, in the state of `solver`."""
         self.stages_passed, self.last_step = self._stage(solver), solver.stepper.steps
-        window = self.window.revised(solver.field.evaluate)
-        successor = self.recipe.solver(window, budget, Start(solver.field.state(), {}), self.partners)
+        self.guess = solver.field.state()
+        successor = self._solver(budget)
         successor.restore(solver.state())
         return successor
+
+    def state(self) -> State:
+        return {"revisions": [self.stages_passed, self.last_step, self.guess]} if self.guess else {}
+
+    def resumed(self, state: State, budget: Budget) -> Solver:
+        """From the state of a solver, joined with the one that this had then."""
+        self.stages_passed, self.last_step, self.guess = state["revisions"]
+        solver = self._solver(budget)
+        solver.restore(state)
+        return solver
+
+    def _solver(self, budget: Budget) -> Solver:
+        assert self.guess
+        field = field_from(self.guess)
+        assert isinstance(field, torch.nn.Module)
+        field.to(choose_device(self.recipe.train.device))
+        return self.recipe.solver(self.window.revised(field.evaluate), budget, Start(self.guess, {}), self.partners)
 
     def _stage(self, solver: Solver) -> int:
         """Beyond the last in the final fifth, in which the field could no longer follow."""

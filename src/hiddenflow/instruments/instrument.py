@@ -63,7 +63,8 @@ class Instrument:
     `data` is the part of `record` that is in memory: a survey of it, or one window. A probe has too few positions to
     show a region, and `coverage` is the share of the experiment's space and time that any other shows.
     `blur` and `offsets`, by time, are the nuisances as stated or as last learnt. `removed` are the offsets that were
-    taken out of the record as it was read. `doubts` are signs in the record that a setting is wrong.
+    taken out of the record as it was read. `doubts` are signs in the record that a setting is wrong, and `needs` are
+    the settings without which it shows no flow at all.
 
     A kind that records something other than a field lists it in `derived`, with the fields that it depends on, and
     computes it in `observe`. One that `is_reconstructed` works its record out from those of its `recorders`,
@@ -85,6 +86,7 @@ class Instrument:
     offsets: dict[float, float] = field(default_factory=dict)
     removed: dict[float, float] = field(default_factory=dict)
     doubts: list["Limit"] = field(default_factory=list)
+    needs: list[str] = field(default_factory=list)
 
     @staticmethod
     def observe(flow: Mapping[str, Any]) -> dict[str, Any]:
@@ -111,6 +113,14 @@ class Instrument:
     def summaries(self) -> dict[str, dict[str, Any]]:
         """What `inspect` says of each of its recorders."""
         return {each.name: summarise(each.record, each.data) for each in self.recorders}
+
+    def remarks(self) -> list[str]:
+        """What a fit prints of it, beyond the summaries."""
+        return [f"{doubt.text} {doubt.advice}" for doubt in self.doubts]
+
+    @property
+    def meaning(self) -> str:
+        return " and ".join(self.recorded)
 
     @property
     def recorded(self) -> list[str]:

@@ -17,7 +17,7 @@ def draw_cameras(arrangement: Arrangement) -> Figure:
     figure, grid = panels(rows, columns + arrangement.is_calibrated, *cameras[0].size)
     free = list(grid[:, :columns].ravel())
     for camera in cameras:
-        moved = camera.displacements(camera.data)
+        moved = camera.surveyed
         moved = moved[..., moved.shape[-1] // 2]
         for name, values in zip(("dx", "dy"), moved, strict=True):
             image = draw_map(axes := free.pop(0), camera.columns, camera.rows, values, colours(name, moved))

@@ -18,7 +18,7 @@ from hiddenflow.physics.physics import Limit, Scope
 from hiddenflow.physics.system import System
 
 NOT_PLANAR, NO_VELOCITY = "not_planar", "no_velocity"
-_BOUSSINESQ_LIMIT = 1 / 3  # of the ambient temperature; below it, the simpler equations fit about twice as fast
+_BOUSSINESQ_LIMIT = 1 / 3  # of the ambient temperature; below it, the cheaper equations are taken
 
 
 @dataclass

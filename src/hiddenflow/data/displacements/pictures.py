@@ -6,12 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.data.readers.formats import is_readable
+from hiddenflow.data.readers.formats import STACKS, STILLS, VIDEOS, is_readable
 
-_STACKS = (".tif", ".tiff")
-_STILLS = (".png", ".jpg", ".jpeg", ".bmp", *_STACKS)
-VIDEOS = (".avi", ".mp4", ".mov", ".mkv", ".m4v", ".wmv")
-PICTURES = (*_STILLS, *VIDEOS)
+PICTURES = (*STILLS, *STACKS, *VIDEOS)
 _MOST_PIXELS = 2**26
 
 
@@ -29,7 +26,7 @@ def frames_in(path: Path) -> Iterator[np.ndarray]:
     suffix = path.suffix.lower()
     if suffix not in PICTURES:
         raise HiddenflowError(f"a picture or a video is one of {' '.join(PICTURES)}")
-    read = _video if suffix in VIDEOS else _pages if suffix in _STACKS else _still
+    read = _video if suffix in VIDEOS else _pages if suffix in STACKS else _still
     for frame in read(path):
         yield (frame[..., :3].mean(axis=2, dtype=np.float32) if frame.ndim == 3 else frame).astype(np.float32)
 

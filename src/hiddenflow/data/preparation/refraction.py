@@ -23,7 +23,10 @@ class Gas:
         return self.rho + index / self.gladstone_dale
 
     def temperature(self, index: np.ndarray) -> np.ndarray:
-        return self.ambient * self.rho / self.density(index).clip(_THINNEST * self.rho)
+        return self.temperature_at(self.density(index).clip(_THINNEST * self.rho))
+
+    def temperature_at(self, density: np.ndarray) -> np.ndarray:
+        return self.ambient * self.rho / density
 
     def is_possible(self, index: np.ndarray) -> np.ndarray:
         return self.density(index) > 0

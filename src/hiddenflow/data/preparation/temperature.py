@@ -44,19 +44,20 @@ def from_optics(data: Measurements, fluid: dict[str, float], depth: float | None
     if isinstance(refraction, Liquid) and name != "density":
         temperature = refraction.temperature(values)
     else:
-        temperature = fluid["ambient"] * fluid["rho"] / _density(name, values, is_summed, fluid)
+        gas = Gas(fluid["ambient"], fluid["rho"], fluid.get("gladstone_dale", np.nan))
+        temperature = gas.temperature_at(_density(name, values, is_summed, gas))
     fields = {key: field for key, field in data.fields.items() if key != name}
     converted = replace(data, fields=fields | {"T": temperature.astype(np.float32)})
     assumed = "" if "z" in data.coords else f", taking the flow as 2-D over a depth of {depth:g} m"
     return converted.noting(units=data.origin.units | {"temperature": "K"}).remarking(f"T is from {name}{assumed}")
 
 
-def _density(name: str, values: np.ndarray, is_summed: bool, fluid: dict[str, float]) -> np.ndarray:
-    rho = fluid["rho"]
+def _density(name: str, values: np.ndarray, is_summed: bool, gas: Gas) -> np.ndarray:
+    rho = gas.rho
     if name == "density":
-        density = values + rho * is_summed
+        density = values + rho if is_summed else values
     else:
-        density = (values - 1) / fluid["gladstone_dale"] if name == "n" else rho + values / fluid["gladstone_dale"]
+        density = (values - 1) / gas.gladstone_dale if name == "n" else gas.density(values)
     if not (np.nanmin(density) > 0 and 0.5 < np.nanmedian(density) / rho < 2):
         raise HiddenflowError(
             f"{name} gives densities from {np.nanmin(density):.4g} to {np.nanmax(density):.4g}, far from the fluid's "

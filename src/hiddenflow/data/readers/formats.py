@@ -31,13 +31,15 @@ def _read_vtk(path: Path, roles: Roles) -> Contents:
     return read_vtk(path)
 
 
+STACKS, STILLS = (".tif", ".tiff"), (".png", ".jpg", ".jpeg", ".bmp")
+VIDEOS = (".avi", ".mp4", ".mov", ".mkv", ".m4v", ".wmv")
 _TEXT = (".csv", ".tsv", ".txt", ".dat", ".vec", ".v3d", ".tec", ".plt", ".jvc", ".asc", ".prn")
 _READERS: dict[str, Reader] = {
     **dict.fromkeys(_TEXT, read_text),
     **dict.fromkeys((".vc7", ".im7", ".set"), lambda path, roles: davis.read_buffer(path)),
     **dict.fromkeys((".nc", ".nc4"), read_netcdf),
     **dict.fromkeys((".h5", ".hdf5"), read_hdf5),
-    **dict.fromkeys((".tif", ".tiff"), lambda path, roles: read_tiff(path)),
+    **dict.fromkeys(STACKS, lambda path, roles: read_tiff(path)),
     **dict.fromkeys((".vtk", ".vti", ".vtr", ".vts", ".vtu", ".vtp", ".pvd"), _read_vtk),
     **{".npz": lambda path, roles: read_npz(path), ".mat": read_matlab, ".zarr": read_zarr},
     **{".npy": lambda path, roles: read_npy(path), ".xlsx": read_workbook},
@@ -64,7 +66,7 @@ def items(path: Path, roles: Roles) -> list[Item]:
     with naming(path):
         if suffix not in _READERS and not _is_openptv(path):
             advice = "; save the sheet as .xlsx or CSV" if suffix in (".xls", ".xlsb", ".xlsm", ".ods") else ""
-            if suffix in (".png", ".jpg", ".jpeg", ".bmp", ".avi", ".mp4", ".mov"):
+            if suffix in (*STILLS, *VIDEOS):
                 advice = "; pictures of a BOS pattern need the one without flow, as in data.reference=still.png"
             raise HiddenflowError(f"the file's type is not one of {' '.join(_READERS)} ptv_is.N{advice}")
         if not path.is_dir() and not path.stat().st_size:

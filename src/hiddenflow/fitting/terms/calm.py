@@ -2,6 +2,7 @@
 
 from itertools import combinations
 
+import numpy as np
 from torch import Tensor
 
 from hiddenflow.fitting.terms import weights
@@ -24,9 +25,7 @@ class CalmTerm(Term):
 
     def __init__(self, stage: Stage) -> None:
         physics, system = stage.physics, stage.physics.system
-        super().__init__(
-            ["calm"], stage.experiment.at_random_times(physics.domain.sample_interior(16, stage.rng), stage.rng), 0
-        )
+        super().__init__(["calm"], np.zeros((1, len(system.axes))), 0)
         self.temperature, self.velocity = system.fields.index("T"), list(map(system.fields.index, system.velocity))
         self.slopes = [1 + stage.channels.first.index(system.axes.index(axis)) for axis in system.space]
         self.hold(ambient=(physics.fluid["ambient"] - physics.scales.offset["T"]) / physics.scales.unit["T"])

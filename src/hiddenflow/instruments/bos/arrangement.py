@@ -82,8 +82,7 @@ def arrange(cameras: list[Camera], geometry: GeometrySettings) -> Arrangement:
     if needs or depths or is_round:
         box = _view_of_plane(cameras, lenses, extent)
     else:
-        extent = _volume(cameras, lenses, geometry)
-        box = extent.box
+        extent, box, remarks = _volume(cameras, lenses, geometry)
     voxels = _voxels(cameras, lenses, extent, box)
     extent = Column(voxels.axes[0][-1]) if isinstance(extent, Column) else extent
     return Arrangement(cameras, lenses, extent, voxels, times, axis, needs, remarks)
@@ -144,8 +143,32 @@ def _view_of_plane(cameras: list[Camera], lenses: list[Lens], extent: Extent) ->
     return box
 
 
-def _volume(cameras: list[Camera], lenses: list[Lens], geometry: GeometrySettings) -> Volume:
-    """Where no bounds are stated, what every camera sees around the point that they look at."""
+def _volume(cameras: list[Camera], lenses: list[Lens], geometry: GeometrySettings) -> tuple[Volume, Box, list[str]]:
+    """With the box that a result covers. The volume is that box, unless rays that pass it by show flow too."""
+    seen = _seen_by_all(cameras, lenses)
+    box = Box(seen.lower.copy(), seen.upper.copy())
+    for i, axis in enumerate("xyz"):
+        if (limits := getattr(geometry.bounds, axis)) is not None:
+            if len(limits) != 2 or not max(limits[0], seen.lower[i]) < min(limits[1], seen.upper[i]):
+                view = f"{seen.lower[i]:.3g} to {seen.upper[i]:.3g}"
+                raise HiddenflowError(
+                    f"geometry.bounds.{axis} must be [lower,upper] and meet the cameras' view, {view}"
+                )
+            box.lower[i], box.upper[i] = limits
+    through = np.abs([lens.forward for lens in lenses]).max(axis=0) < _LOOKS_ALONG
+    bounded = Volume(box, through)
+    lower, upper = np.minimum(box.lower, seen.lower), np.maximum(box.upper, seen.upper)
+    whole = Volume(Box(np.where(through, box.lower, lower), np.where(through, box.upper, upper)), through)
+    for camera, lens in zip(cameras, lenses, strict=True):
+        steps = lens.rays(camera.columns, camera.rows)
+        in_bounds, in_whole = (np.less(*each.chords(lens.position, steps)) for each in (bounded, whole))
+        if camera.shows_flow_at((in_whole & ~in_bounds).reshape(len(camera.rows), -1)):
+            return whole, box, ["The flow goes on beyond geometry.bounds, so the nodes cover all that the cameras see."]
+    return bounded, box, []
+
+
+def _seen_by_all(cameras: list[Camera], lenses: list[Lens]) -> Box:
+    """Around the point that they look at."""
     forwards = np.array([lens.forward for lens in lenses])
     if np.linalg.norm(np.cross(forwards[:, None], forwards), axis=2).max() < _LEAST_ANGLE:
         raise HiddenflowError("the cameras look along one line, so they show no depth; state a 2-D flow's data.depth")
@@ -163,21 +186,12 @@ def _volume(cameras: list[Camera], lenses: list[Lens], geometry: GeometrySetting
                 raise HiddenflowError(
                     "it sees nothing that the other cameras see; check data.camera, which is in metres"
                 )
-    box = Box(points.min(axis=0), points.max(axis=0))
-    for i, axis in enumerate("xyz"):
-        if (limits := getattr(geometry.bounds, axis)) is not None:
-            if len(limits) != 2 or not max(limits[0], box.lower[i]) < min(limits[1], box.upper[i]):
-                seen = f"{box.lower[i]:.3g} to {box.upper[i]:.3g}"
-                raise HiddenflowError(
-                    f"geometry.bounds.{axis} must be [lower,upper] and meet the cameras' view, {seen}"
-                )
-            box.lower[i], box.upper[i] = limits
-    return Volume(box, np.abs(forwards).max(axis=0) < _LOOKS_ALONG)
+    return Box(points.min(axis=0), points.max(axis=0))
 
 
 def _voxels(cameras: list[Camera], lenses: list[Lens], extent: Extent, box: Box) -> Voxels:
     """As fine as the vectors, within a limit, and with margins that hold the rays which slant out of the view."""
-    size, finest, slant = box.upper - box.lower, np.inf, np.zeros(3)
+    outer, finest, slant = extent.box if isinstance(extent, Volume) else box, np.inf, np.zeros(3)
     extent = replace(extent, radius=box.upper[0]) if isinstance(extent, Column) else extent
     middle = extent.places((box.lower + box.upper)[None] / 2)[0][0]
     for camera, lens in zip(cameras, lenses, strict=True):
@@ -192,10 +206,11 @@ def _voxels(cameras: list[Camera], lenses: list[Lens], extent: Extent, box: Box)
         step = max(camera.window / 2, np.median(np.diff(camera.columns)))
         finest = min(finest, step * distance / lens.focal[0])
         slant = np.maximum(slant, np.abs(_corners(camera, lens)).max(axis=0) * (far - near) / 2)
-    spacing = max(finest, (np.prod(size) / _MOST_NODES[extent.dim]) ** (1 / extent.dim))
+    spacing = max(finest, (np.prod(outer.upper - outer.lower) / _MOST_NODES[extent.dim]) ** (1 / extent.dim))
     margins = np.tile((slant + _MARGIN * spacing)[: extent.dim, None], 2)
     if isinstance(extent, Volume):
-        margins = slant[:, None] * extent.through[:, None] * np.ones(2)
+        beyond = np.column_stack([box.lower - outer.lower, outer.upper - box.upper])
+        margins = beyond + (slant * extent.through)[:, None]
     if isinstance(extent, Column):
         margins[0] = 0, _MARGIN * spacing
     return Voxels.over(box, spacing, margins)

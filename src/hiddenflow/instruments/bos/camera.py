@@ -57,18 +57,30 @@ class Camera:
         return self.data.coords["y"]
 
     @cached_property
+    def surveyed(self) -> np.ndarray:
+        return self.displacements(self.data)
+
+    @cached_property
     def spectrum(self) -> Spectrum:
-        dx, dy = np.moveaxis(self.displacements(self.data)[..., is_measured(self.data).any(axis=(0, 1))], -1, 1)
+        dx, dy = np.moveaxis(self.surveyed[..., is_measured(self.data).any(axis=(0, 1))], -1, 1)
         return spectrum_of(dx, dy, self.columns, self.rows)
 
     @cached_property
     def peak(self) -> float:
         """The largest displacement, but for the rarest."""
-        return float(np.nanquantile(np.abs(self.displacements(self.data)), 0.999))
+        return float(np.nanquantile(np.abs(self.surveyed), 0.999))
+
+    @property
+    def noise(self) -> float:
+        return self.settings.noise or self.spectrum.noise
 
     def describe(self) -> str:
-        noise = self.settings.noise or self.spectrum.noise
-        return f"windows of {self.window:g} px show up to {self.peak:.2g} px, with about {noise:.2g} px of noise"
+        return f"windows of {self.window:g} px show up to {self.peak:.2g} px, with about {self.noise:.2g} px of noise"
+
+    def shows_flow_at(self, vectors: np.ndarray) -> bool:
+        """Whether more than a few of those marked (row, column) move by more than noise or a slip of the model."""
+        sizes = np.nan_to_num(np.abs(self.surveyed[:, vectors]))
+        return bool(sizes.size and np.quantile(sizes, 0.99) > 4 * self.noise + 4 * _MODEL_ERROR * self.peak)
 
     def displacements(self, data: Measurements) -> np.ndarray:
         """Those of some of its frames that the flow caused, shaped (2, row, column, frame)."""

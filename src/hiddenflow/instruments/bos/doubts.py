@@ -9,7 +9,7 @@ from hiddenflow.instruments.bos.inversion import View
 from hiddenflow.instruments.bos.tomography import Tomography
 from hiddenflow.physics.physics import Limit
 
-# Of the displacements, by RMS. Shocks and thin fronts leave a sound fit of real pictures up to a quarter.
+# Of the displacements, by RMS. Lower limits would blame the shocks and thin fronts that the voxels cannot hold.
 _NOT_ROUND = 0.35
 _AT_ODDS = 0.2
 _CLEARED = 0.6  # of the others' misfit, that at most is left without the camera to blame
@@ -20,7 +20,7 @@ def doubts_of(tomography: Tomography, time: np.ndarray) -> list[Limit]:
     cameras = tomography.arrangement.cameras
     if len(cameras) == 1 and not isinstance(tomography.extent, Column):
         return []
-    views, noises = tomography.views(tomography.frames(time)), [camera.spectrum.noise for camera in cameras]
+    views, noises = tomography.views(tomography.frames(time)), [camera.noise for camera in cameras]
     shares = _unexplained(views, tomography.seen(tomography.index(views)), noises)[:, 0]
     if len(cameras) == 1:
         if shares[0] < _NOT_ROUND:

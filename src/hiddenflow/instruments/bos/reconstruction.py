@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,6 +21,13 @@ _SURVEYED_PARTS = 3
 _IMPOSSIBLE_SHARE = 1e-3  # of the nodes, which noise may carry beyond what the fluid can be
 
 
+class _FirstFrames(NamedTuple):
+    """Some frames from the cameras alone, and their index at every node."""
+
+    data: Measurements
+    everywhere: np.ndarray
+
+
 @dataclass
 class Reconstruction:
     """Gives the fields `names` on the voxels, in the user's units. A round flow is given on both sides of its axis."""
@@ -28,16 +36,19 @@ class Reconstruction:
     refraction: Refraction | None
     names: list[str]
     origin: Provenance
+    times: np.ndarray
 
-    def record(self, times: np.ndarray) -> tuple[Record, Measurements]:
+    def __post_init__(self) -> None:
+        size = _FRAMES_AT_ONCE * int(np.prod(self.tomography.voxels.shape))
+        self._first_frames = lru_cache(max(_SURVEYED_PARTS, 2 * VALUES_IN_MEMORY // size))(self._from_cameras)
+
+    def record(self) -> tuple[Record, Measurements]:
         """With a survey of it. Frames are reconstructed as they are read, and two windows' worth are kept."""
-        size = int(np.prod(self.tomography.voxels.shape))
 
-        @lru_cache(max(_SURVEYED_PARTS, 2 * VALUES_IN_MEMORY // (size * _FRAMES_AT_ONCE)))
         def load(start: int) -> Measurements:
-            return self._from_cameras(times[start : start + _FRAMES_AT_ONCE])
+            return self._first_frames(start).data
 
-        starts = np.arange(0, max(1, len(times)), _FRAMES_AT_ONCE)
+        times, starts = self.times, np.arange(0, max(1, len(self.times)), _FRAMES_AT_ONCE)
         parts = [Part(times[start : start + _FRAMES_AT_ONCE], partial(load, start)) for start in starts.tolist()]
         survey = join(list(map(load, spread_evenly(starts, _SURVEYED_PARTS).tolist())))
         return Record(parts, times, survey.size / max(1, len(survey.times))), survey
@@ -57,11 +68,12 @@ class Reconstruction:
         return replace(data, fields=whole.without(~data.measured).fields)
 
     def index_of(self, flow: Flow, physics: Physics, times: np.ndarray) -> np.ndarray:
-        """That of a fit. Beyond its fluid, the index is that of the nearest fluid."""
+        """That of a fit. Beyond its fluid it is that of the first frames, shifted to meet the nearest fluid's."""
         from scipy import ndimage
 
         voxels, system, scales = self.tomography.voxels, physics.system, physics.scales
         is_fluid = physics.domain.contains(nodes := voxels.nodes())
+        first = self._first_index(times)
         index = np.zeros((len(nodes), max(1, len(times))), np.float32)
         for frame, time in zip(index.T, times if len(times) else [0.0], strict=True):
             points = np.column_stack([np.full(is_fluid.sum(), time), nodes[is_fluid]])[:, -len(system.axes) :]
@@ -71,12 +83,20 @@ class Reconstruction:
         nearest = ndimage.distance_transform_edt(
             ~is_fluid.reshape(voxels.shape), return_distances=False, return_indices=True
         )
-        return index.reshape(*voxels.shape, -1)[*nearest]
+        return first + (index.reshape(first.shape) - first)[*nearest]
 
-    def _from_cameras(self, times: np.ndarray) -> Measurements:
+    def _first_index(self, times: np.ndarray) -> np.ndarray:
+        numbers = np.searchsorted(self.times, times).tolist() or [0]
+        places = (divmod(number, _FRAMES_AT_ONCE) for number in numbers)
+        return np.stack(
+            [self._first_frames(part * _FRAMES_AT_ONCE).everywhere[..., frame] for part, frame in places], -1
+        )
+
+    def _from_cameras(self, start: int) -> _FirstFrames:
+        times = self.times[start : start + _FRAMES_AT_ONCE]
         frames = self.tomography.frames(times)
-        index, deviation = self.tomography.index_and_deviation(self.tomography.views(frames))
-        index = np.where(self.tomography.is_shown(frames), index, np.nan)
+        whole, deviation = self.tomography.index_and_deviation(self.tomography.views(frames))
+        index = np.where(self.tomography.is_shown(frames), whole, np.nan)
         known = index[np.isfinite(index)]
         if (
             self.refraction
@@ -88,7 +108,8 @@ class Reconstruction:
                 "their calibration, background and depth, which are in metres"
             )
         data, moved = (self._measurements(times, each) for each in (index, index + deviation))
-        return replace(data, std={name: np.abs(moved.fields[name] - values) for name, values in data.fields.items()})
+        std = {name: np.abs(moved.fields[name] - values) for name, values in data.fields.items()}
+        return _FirstFrames(replace(data, std=std), whole)
 
     def _measurements(self, times: np.ndarray, index: np.ndarray) -> Measurements:
         voxels = self.tomography.voxels

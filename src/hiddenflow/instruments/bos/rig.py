@@ -39,7 +39,6 @@ class Rig(Instrument):
     is_reconstructed: ClassVar[bool] = True
 
     reconstruction: "Reconstruction" = field(kw_only=True)
-    needs: list[str] = field(kw_only=True)
 
     @property
     def arrangement(self) -> Arrangement:
@@ -52,6 +51,9 @@ class Rig(Instrument):
     @property
     def recorders(self) -> list[Recorder]:
         return [Recorder(each.name, each.record, each.data) for each in self.arrangement.cameras]
+
+    def remarks(self) -> list[str]:
+        return [*self.arrangement.describe(), *super().remarks()]
 
     def describe(self) -> str:
         names = ", ".join(each.name for each in self.arrangement.cameras)
@@ -72,9 +74,8 @@ class Rig(Instrument):
             data = data if len(times) else replace(data, coords={axis: data.coords[axis] for axis in "yx"})
             recorded = _as_fields(np.where(is_within, camera.displacements(data), np.nan), data)
             held = np.moveaxis(camera.held_out(data), -1, 0).reshape(recorded["dx"].shape)
-            noise = camera.settings.noise or camera.spectrum.noise
             found[camera.name] = Comparison(
-                replace(data, fields=recorded, std={}), _as_fields(fitted, data), held, noise
+                replace(data, fields=recorded, std={}), _as_fields(fitted, data), held, camera.noise
             )
         return found
 
@@ -109,13 +110,13 @@ def open_rig(arrangement: Arrangement, fluid: dict[str, float], wanted: list[str
         )
     tomography, refraction = Tomography(arrangement), refraction_of(fluid)
     names = _names(arrangement, refraction, wanted, gives_velocity=not needs)
-    reconstruction = Reconstruction(tomography, refraction, names, _origin(arrangement))
     times = arrangement.times if len(arrangement.times) > 1 or not is_alone else np.empty(0)
+    reconstruction = Reconstruction(tomography, refraction, names, _origin(arrangement), times)
     depth = arrangement.extent.depth if isinstance(arrangement.extent, Slab) else None
     return Rig(
         first.name if len(arrangement.cameras) == 1 else _SEVERAL,
         InstrumentSettings(kind="bos", path=first.settings.path, steady=first.settings.steady, depth=depth or None),
-        *reconstruction.record(times),
+        *reconstruction.record(),
         is_alone=is_alone,
         doubts=doubts_of(tomography, times[len(times) // 2 :][:1]),
         reconstruction=reconstruction,

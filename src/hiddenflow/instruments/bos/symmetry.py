@@ -25,7 +25,7 @@ def mirror_of(camera: Camera) -> Mirror | None:
     from scipy import ndimage, signal
     from scipy.interpolate import CubicSpline
 
-    dx, dy = ndimage.gaussian_filter(np.nan_to_num(camera.displacements(camera.data)), 1.5, axes=(1, 2))
+    dx, dy = ndimage.gaussian_filter(np.nan_to_num(camera.surveyed), 1.5, axes=(1, 2))
     mirrored = (signal.fftconvolve(dy, dy, axes=1) - signal.fftconvolve(dx, dx, axes=1)).sum(axis=2)
     power, found = (dx**2 + dy**2).sum(axis=(1, 2)), []
     for band in np.array_split(np.arange(len(camera.rows)), _BANDS):

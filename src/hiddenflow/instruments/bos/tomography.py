@@ -79,11 +79,12 @@ class Tomography:
 
     def within(self, domain: Domain) -> list[np.ndarray]:
         """Each camera's usable vectors, less those that look at a part of a 2-D flow which is not in `domain`."""
-        found = []
-        for (camera, lens), is_usable in zip(self.cameras, self.usable, strict=True):
-            is_inside = domain.touches(self.extent.own(self._middles(camera, lens))).reshape(is_usable.shape)
-            found.append(is_usable & (is_inside | (self.extent.dim == 3)))
-        return found
+        if self.extent.dim == 3:
+            return self.usable
+        return [
+            is_usable & domain.touches(self.extent.own(self._middles(camera, lens))).reshape(is_usable.shape)
+            for (camera, lens), is_usable in zip(self.cameras, self.usable, strict=True)
+        ]
 
     @cached_property
     def usable(self) -> list[np.ndarray]:
