@@ -1,60 +1,65 @@
-"""What each part of the default method is worth: the velocity error with that part taken out, at equal steps.
+"""Switch off one tuned constant at a time, and print the errors as ratios to those of the defaults, at equal steps.
 
-python benchmarks/ablation.py [--steps 2000] [--seeds 1] [WORD ...]    only the variants whose names hold a word
+python benchmarks/ablation.py [plume2d bos_round ...] [--steps 1500] [--seed 0]
 """
 
 import argparse
-from contextlib import ExitStack
-from pathlib import Path
+import math
+import tempfile
 from unittest.mock import patch
 
-import numpy as np
 from cases import CASES
 
 import hiddenflow
-from hiddenflow.configure import configure
-from hiddenflow.fitting.campaign import Campaign
-from hiddenflow.fitting.terms.weights import SUPPORTING
-from hiddenflow.problem import pose
-from hiddenflow.results.assembly import finish
+from hiddenflow.fitting import sizing
+from hiddenflow.fitting.terms import weights
 
-CLEAN, NOISY, WAKE = "plume2d", "plume2d_noisy", "cylinder_noisy"
-# Each variant is the cases that it bears on, its overrides, and new values for constants of hiddenflow.fitting.
-VARIANTS = {
-    "default": ((CLEAN, NOISY, WAKE), [], {}),
-    "no particle paths": ((CLEAN, NOISY), [], {"terms.frames.MIN_NODES": 10**9}),
-    "Adam for SOAP": ((CLEAN, NOISY), ["train.optimizer=adam", "train.learning_rate=3e-3"], {}),
-    "even sampling": ((CLEAN, NOISY), [], {"terms.frames.FOCUS_SHARE": 0.0}),
-    "no noise handling": ((NOISY,), [], {"terms.frames.NEGLIGIBLE_NOISE": 1e9}),
-    "constant: paths over one frame": ((NOISY,), [], {"terms.frames.MAX_STRIDE": 1}),
-    "constant: paths' floor ignores noise": ((NOISY,), [], {"terms.paths.NOISE_GAIN": 0.0}),
-    "constant: paths' loss always square": ((CLEAN, NOISY), [], {"terms.paths.OUTLIER": 1e9}),
-    "constant: noisy scalar weighted as clean": ((NOISY,), [], {"terms.weights.BESIDE_NOISY_PATHS": SUPPORTING}),
-    "constant: scalar's noise counts in full": ((NOISY,), [], {"terms.weights.SCALAR_NOISE_SHARE": 1.0}),
-    "constant: one starting frequency": ((CLEAN,), [], {"sizing.HIDDEN_FREQUENCY": 4.0}),
+# For each case, the constants of `hiddenflow.fitting` that act on it, with the value at which each does nothing.
+SWITCHED_OFF = {
+    "plume2d": {
+        "terms.paths.OUTLIER": math.inf,
+        "terms.paths.SLOPE_FLOOR": 1e-8,
+        "terms.paths.SHARE": 1.0,
+        "terms.frames.FOCUS_SHARE": 0.0,
+        "sizing.HIDDEN_FREQUENCY": sizing.FREQUENCY,
+        "schedule._WARM_UP_STEPS": 1,
+    },
+    "plume2d_noisy": {
+        "terms.paths.NOISE_GAIN": 0.0,
+        "terms.frames.MAX_STRIDE": 1,
+        "terms.weights.BESIDE_NOISY_PATHS": weights.SUPPORTING,
+    },
+    "plume2d_combined": {"terms.weights.BESIDE_A_PATCH": 1.0, "terms.weights.BESIDE_PATHS": weights.FLOW_TOLERANCE},
+    "plume2d_from_velocity": {"terms.weights.AMBIENT": 0.0},
+    "cylinder_noisy": {"terms.weights.NOISE_SAMPLES": 0.0},
+    "bos_round": {"terms.paths.SMOOTH_NOISE_GAIN": 0.0, "terms.weights.CALM": 0.0},
 }
 
 
-def velocity_error(case, overrides, constants):
+def errors(case, options):
     data, truth = case.inputs()
-    with ExitStack() as stack:
-        for name, value in constants.items():
-            stack.enter_context(patch(f"hiddenflow.fitting.{name}", value))
-        problem = pose(configure([*case.overrides, *overrides]), data)
-        spans = [(0, len(problem.experiment.times))]
-        campaign = Campaign(problem.experiment, problem.recipe, spans, problem.recipe.budget)
-        campaign.run()
-    return case.velocity_error(hiddenflow.score(finish(campaign, Path()), truth, case.ambient))
+    words = (f"train.max_steps={options.steps}", f"train.seed={options.seed}", "train.diagnose=false")
+    with tempfile.TemporaryDirectory() as folder:
+        run = hiddenflow.fit(
+            data, *case.overrides, *words, "train.progress=false", "export.enabled=false", f"run.dir={folder}"
+        )
+        return hiddenflow.score(run, truth, case.ambient)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("cases", nargs="*", default=list(SWITCHED_OFF))
+    parser.add_argument("--steps", type=int, default=1500)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    for name in options.cases:
+        usual = errors(CASES[name], options)
+        print(name, *(f"{key}={value:.3g}%" for key, value in usual.items()), flush=True)
+        for constant, value in SWITCHED_OFF[name].items():
+            with patch(f"hiddenflow.fitting.{constant}", value):
+                found = errors(CASES[name], options)
+            print(f"  {constant}", *(f"{key}={found[key] / usual[key]:.2f}x" for key in usual), flush=True)
 
 
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("words", nargs="*", default=[""])
-    parser.add_argument("--steps", type=int, default=2000)
-    parser.add_argument("--seeds", type=int, default=1, help="report the mean of this many")
-    options = parser.parse_args()
-    for variant, (names, overrides, constants) in VARIANTS.items():
-        for name in names if any(word in variant for word in options.words) else ():
-            runs = [[f"train.max_steps={options.steps}", f"train.seed={seed}"] for seed in range(options.seeds)]
-            errors = [velocity_error(CASES[name], [*each, *overrides], constants) for each in runs]
-            print(f"{variant}, {name}: {np.mean(errors):.2f} %", flush=True)
+    main()

@@ -21,6 +21,7 @@ _ORDER = 3.0  # the derivatives that it has; more remove finer noise, and round 
 _REACH = 0.8  # over which the strength is spread; less confines the flow more tightly, and may cut off its faint parts
 _STRENGTH = 0.35  # of the local departure from ambient; more follows the data further, and its noise
 _FLOOR = 0.01  # of the peak, for faint flow in the surroundings; more lets their noise in
+_FLOOR_OF_CHANGES = 0.04  # the same for a correction, as a network errs in the surroundings too
 _QUIET_SHARE = 0.08  # of the nodes, whose level is taken as ambient; more would reach into the flow
 _ITERATIONS = (15, 20, 300)  # at most, for each pass
 _FOR_SMALL_CHANGES = 30  # iterations, in which a correction or noise takes its shape
@@ -71,7 +72,7 @@ class Inversion:
     def corrected(self, views: list[View], guess: Tensor) -> Tensor:
         """The coefficients `guess`, changed only in what the cameras can see."""
         misfits = [view._replace(displacements=view.displacements - view.rays(guess)) for view in views]
-        found = guess + self._likeliest(misfits, self._strength(guess), _FOR_SMALL_CHANGES)
+        found = guess + self._likeliest(misfits, self._strength(guess, _FLOOR_OF_CHANGES), _FOR_SMALL_CHANGES)
         return found - _ambient_level(along_axes(self.blur, found))
 
     def deviation(self, views: list[View], found: Tensor) -> Tensor:
@@ -85,9 +86,9 @@ class Inversion:
         relative = self._likeliest(noise, strength, _FOR_SMALL_CHANGES) / strength.clamp(min=1e-30)
         return strength * along_axes(self.blur, relative.square().mean(dim=-1, keepdim=True)).sqrt()
 
-    def _strength(self, index: Tensor) -> Tensor:
+    def _strength(self, index: Tensor, floor: float = _FLOOR) -> Tensor:
         departure = along_axes(self.blur, index).abs()
-        return _STRENGTH * (departure + _FLOOR * departure.flatten(0, -2).amax(dim=0))
+        return _STRENGTH * (departure + floor * departure.flatten(0, -2).amax(dim=0))
 
     def _even_strength(self, views: list[View]) -> Tensor:
         """That with which a draw from the prior would move the pattern as much as it did move."""
