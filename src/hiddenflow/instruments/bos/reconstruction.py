@@ -108,7 +108,9 @@ class Reconstruction:
                 "their calibration, background and depth, which are in metres"
             )
         data, moved = (self._measurements(times, each) for each in (index, index + deviation))
-        std = {name: np.abs(moved.fields[name] - values) for name, values in data.fields.items()}
+        std = {  # with the rounding, so that none is zero
+            name: np.hypot(moved.fields[name] - values, np.spacing(values)) for name, values in data.fields.items()
+        }
         return _FirstFrames(replace(data, std=std), whole)
 
     def _measurements(self, times: np.ndarray, index: np.ndarray) -> Measurements:
