@@ -168,15 +168,18 @@ def test_bounds_that_cut_through_the_flow_leave_the_rest_of_it_to_the_rays(coars
     assert cut.arrangement.extent.box.lower[0] < -0.04 == whole.arrangement.extent.box.lower[0]
 
 
-def test_a_revision_keeps_the_flow_that_lies_beyond_the_bounds():
-    experiment = posed({"c": entry(FLAT, depth=0.1)}, geometry={"bounds": {"x": [-0.04, 0.005]}}).experiment
-    rig, scales = experiment.lead, experiment.physics.scales
+def test_a_revision_is_as_good_within_bounds_as_without():
+    def error(bounds):
+        experiment = posed({"c": entry(FLAT, depth=0.1)}, geometry={"bounds": bounds}).experiment
+        scales = experiment.physics.scales
 
-    def exact(points):
-        index = FLAT.index(np.pad(scales.to_user(["x", "y"], points), [(0, 0), (0, 1)]))
-        return scales.to_network(["dn"], index[:, None])[None]
+        def exact(points):
+            index = FLAT.index(np.pad(scales.to_user(["x", "y"], points), [(0, 0), (0, 1)]))
+            return scales.to_network(["dn"], index[:, None])[None]
 
-    assert index_error(rig.revised(exact, experiment.physics), FLAT) < 0.01
+        return index_error(experiment.lead.revised(exact, experiment.physics), FLAT)
+
+    assert error({"x": [-0.04, 0.005]}) == pytest.approx(error({}), rel=0.2)
 
 
 def test_masks_and_spurious_vectors_leave_the_rest_alone():

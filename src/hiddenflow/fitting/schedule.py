@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass, field
 from typing import Any
 
-_WARM_UP_STEPS = 100  # the optimiser's bases are poor before that, and a full step would undo the start
+_WARM_UP_STEPS = 100  # without them short fits gain a little, but a nonlinear instrument's may go astray
 _FULL_RATE_STEPS = 3000  # longer fits are limited by the noise of their batches, which a lower rate averages
 _LONGEST_SEARCH = 60_000  # steps; a fit with no budget that has not settled by then is wound down
 
