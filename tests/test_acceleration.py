@@ -43,7 +43,7 @@ def test_kernels_that_fail_cost_one_line(fit, monkeypatch, caplog, request):
     def failing(*arguments):
         raise RuntimeError("no locator available\nfor this file")
 
-    monkeypatch.setattr(fused, "activate", failing)
+    monkeypatch.setattr(fused, "_on_threads", failing)
     acceleration._built_cpu_kernels.cache_clear()
     request.addfinalizer(acceleration._built_cpu_kernels.cache_clear)
     run = fit(vortices(frames=24), *PIV, "train.max_steps=4", "train.windows=2")

@@ -89,8 +89,23 @@ def test_fused_single_precision_agrees_with_double(activation, count, second):
     assert (gradient(fast.square().mean(), network) - by_exact).norm() < 1e-5 * by_exact.norm()
 
 
+@given(st.integers(1, 300), st.integers(1, 70), st.integers(1, 3), st.integers(1, 40), st.booleans())
+def test_fused_passes_take_any_shape(count, width, layers, outputs, has_derivatives):
+    network = random_network(4, outputs, "tanh", layers, width).float()
+    channels = Channels((0, 1, 2, 3), (((1, 1), (2, 2), (3, 3)),)) if has_derivatives else Channels()
+    points, pull = torch.rand(count, 4), torch.randn(count, outputs)
+    plain = network.jets(points, channels)
+    by_plain = gradient((plain * pull).sum(), network)
+    network.kernels = cpu_kernels()
+    fused = network.jets(points, channels)
+    assert (fused - plain).norm() <= 1e-4 * plain.norm()
+    assert (gradient((fused * pull).sum(), network) - by_plain).norm() <= 1e-4 * by_plain.norm()
+    assert torch.equal(network.infer(points, channels), fused)
+
+
 @pytest.mark.parametrize("activation", ["sin", "tanh"])
 def test_the_polynomial_activations_have_single_precision(activation):
     z = torch.cat([torch.linspace(-1000, 1000, 400_001), torch.linspace(-12, 12, 100_001)])
-    found = cpu_kernels().forward(torch.stack([z, torch.ones_like(z)])[:, :, None], activation, Channels((0,)))
+    jets, identity = torch.stack([z, torch.ones_like(z)])[:, :, None], torch.tensor([[1.0, 0.0]])
+    found = cpu_kernels().infer(jets, activation, Channels((0,)), [identity, identity])
     assert (found[:, :, 0] - torch.stack(ACTIVATIONS[activation](z.double())[:2])).abs().max() < 5e-7

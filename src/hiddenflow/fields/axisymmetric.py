@@ -7,7 +7,7 @@ from torch import Tensor
 
 from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.field import register
-from hiddenflow.fields.jets import Kernels, Propagate, seed
+from hiddenflow.fields.jets import Pass, seed
 from hiddenflow.fields.network import FieldNetwork
 
 _CORE = 0.15  # of the length scale; less resolves a thinner core, but makes the network bend sharply at the axis
@@ -32,7 +32,7 @@ class AxisymmetricNetwork(FieldNetwork):
         values = super().forward(torch.cat([points[:, :-2], s, points[:, -1:]], dim=1))
         return torch.where(self.is_odd, values * x / s, values)
 
-    def _propagate(self, points: Tensor, channels: Channels, kernels: Kernels, layers: list[Tensor]) -> Tensor:
+    def _propagate(self, points: Tensor, channels: Channels, through: Pass, layers: list[Tensor]) -> Tensor:
         column, x = self.inputs - 2, points[:, -2:-1]
         s = torch.sqrt(x * x + self.core**2)
         slope, curvature = x / s, self.core**2 / s**3
@@ -43,7 +43,7 @@ class AxisymmetricNetwork(FieldNetwork):
             jets[1 + radial, :, column:-1] = slope
             for channel, pairs in enumerate(channels.second, 1 + len(channels.first)):
                 jets[channel, :, column:-1] = pairs.count((radial, radial)) * curvature
-        jets = Propagate.apply(jets, self.activation, channels, kernels, *layers)
+        jets = through(jets, self.activation, channels, layers)
         factor = torch.where(self.is_odd, slope, 1)
         derivatives = (self.is_odd * curvature, self.is_odd * (-3 * curvature * slope / s))
         return torch.stack(channels.times_factor(jets.unbind(), column, factor, *derivatives))

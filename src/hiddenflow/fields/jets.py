@@ -47,10 +47,20 @@ def _split(jets: Tensor, channels: Channels) -> tuple[tuple[Tensor, ...], tuple[
 
 
 class Kernels(NamedTuple):
-    """The two pointwise kernels, which a trainer may replace by compiled ones."""
+    """The passes through a network, with the two pointwise kernels, which a trainer may replace by compiled ones."""
 
     forward: Callable[..., Tensor] = activate
     backward: Callable[..., Tensor] = activate_backward
+
+    def propagate(self, jets: Tensor, activation: str, channels: Channels, layers: list[Tensor]) -> Tensor:
+        return Propagate.apply(jets, activation, channels, self, *layers)
+
+    def infer(self, jets: Tensor, activation: str, channels: Channels, layers: list[Tensor]) -> Tensor:
+        """For any number of points, whereas a kernel is compiled for one shape."""
+        return Propagate.apply(jets, activation, channels, Kernels(), *layers)
+
+
+Pass = Callable[[Tensor, str, Channels, list[Tensor]], Tensor]  # either of those
 
 
 def seed(points: Tensor, channels: Channels) -> Tensor:

@@ -12,7 +12,7 @@ from torch import Tensor
 from hiddenflow.fields.activations import ACTIVATIONS
 from hiddenflow.fields.channels import VALUES, Channels
 from hiddenflow.fields.field import State, TrainableField, register
-from hiddenflow.fields.jets import Kernels, Propagate, seed
+from hiddenflow.fields.jets import Kernels, Pass, seed
 
 _CHUNK = 2048  # points whose jets stay in a CPU's cache
 
@@ -77,14 +77,14 @@ class FieldNetwork(physicsnemo.Module, TrainableField):
 
     def jets(self, points: Tensor, channels: Channels = VALUES) -> Tensor:
         """The fields and their derivatives, shaped (channel, point, field), in one forward pass."""
-        return self._propagate(points, channels, self.kernels, self._matrices())
+        return self._propagate(points, channels, self.kernels.propagate, self._matrices())
 
     @torch.no_grad()
     def infer(self, points: Tensor, channels: Channels = VALUES) -> Tensor:
-        """`jets` for any number of points, without gradients or compilation, in chunks that stay in the cache."""
+        """`jets` for any number of points, without gradients, in chunks that stay in the cache."""
         layers = [layer.detach() for layer in self._matrices()]
         chunks = points.split(_CHUNK if points.is_cpu else 16 * _CHUNK)
-        return torch.cat([self._propagate(chunk, channels, Kernels(), layers) for chunk in chunks], dim=1)
+        return torch.cat([self._propagate(chunk, channels, self.kernels.infer, layers) for chunk in chunks], dim=1)
 
     def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
         """`infer` for NumPy arrays."""
@@ -92,8 +92,8 @@ class FieldNetwork(physicsnemo.Module, TrainableField):
             return self.evaluate(np.zeros((1, points.shape[1])), channels)[:, :0]
         return self.infer(torch.as_tensor(points).to(self.layers[0]), channels).cpu().numpy()
 
-    def _propagate(self, points: Tensor, channels: Channels, kernels: Kernels, layers: list[Tensor]) -> Tensor:
-        return Propagate.apply(seed(points, channels), self.activation, channels, kernels, *layers)
+    def _propagate(self, points: Tensor, channels: Channels, through: Pass, layers: list[Tensor]) -> Tensor:
+        return through(seed(points, channels), self.activation, channels, layers)
 
     def _matrices(self) -> list[Tensor]:
         first, *others = self.layers

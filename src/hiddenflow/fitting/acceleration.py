@@ -32,15 +32,17 @@ def cpu_kernels() -> Kernels | None:
 def _built_cpu_kernels() -> Kernels | None:
     threads = torch.get_num_threads()
     try:
-        from hiddenflow.fields.cpu_kernels import activate, activate_backward
+        from hiddenflow.fields.cpu_kernels import FusedKernels
 
-        activate(torch.zeros(1, 2, 2, dtype=torch.float32, device="cpu"), "sin", Channels())
+        with torch.device("cpu"), torch.enable_grad():
+            layer = torch.zeros(1, 2, dtype=torch.float32, requires_grad=True)
+            FusedKernels().propagate(layer.new_zeros(1, 1, 1), "sin", Channels(), [layer]).backward()
     except Exception as error:  # Numba may not load, compile, or find a folder for its cache
         warn_uncompiled(str(error))
         return None
     finally:
         torch.set_num_threads(threads)  # starting Numba's threads resets OpenMP's count
-    return Kernels(activate, activate_backward)
+    return FusedKernels()
 
 
 def warn_uncompiled(error: str) -> None:
