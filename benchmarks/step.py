@@ -13,11 +13,11 @@ import torch
 from peer_task import Task
 
 from hiddenflow.configure import configure
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.network import FieldNetwork
 from hiddenflow.fitting.acceleration import cpu_kernels, keep_freed_memory
 from hiddenflow.fitting.compilation import compiled_kernels
 from hiddenflow.fitting.residuals import Residuals, magnitudes
+from hiddenflow.physics.channels import Channels
 from hiddenflow.problem import pose
 
 

@@ -10,9 +10,9 @@ import pytest
 import torch
 
 from hiddenflow.configure import configure
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.network import FieldNetwork
 from hiddenflow.fitting.residuals import Residuals
+from hiddenflow.physics.channels import Channels
 from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
 

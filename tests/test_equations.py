@@ -12,9 +12,9 @@ from flows import BELTRAMI, BUOYANT_FLUID, KOVASZNAY, NU, TAYLOR_GREEN, buoyant_
 
 from hiddenflow.configure import configure
 from hiddenflow.equations import expressions
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fitting.formulas import Formula
 from hiddenflow.fitting.residuals import Residuals
+from hiddenflow.physics.channels import Channels
 from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
 from hiddenflow.physics.trees import from_tree, to_tree

@@ -9,10 +9,10 @@ from physicsnemo.sym import PhysicsInformer
 
 from hiddenflow.equations.pdes import Boussinesq, HeatTransport
 from hiddenflow.fields.activations import ACTIVATIONS
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.network import FieldNetwork
 from hiddenflow.fitting.acceleration import cpu_kernels
 from hiddenflow.fitting.residuals import Residuals
+from hiddenflow.physics.channels import Channels
 from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
 

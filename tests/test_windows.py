@@ -14,10 +14,10 @@ from hypothesis import strategies as st
 import hiddenflow
 from hiddenflow.configure import configure
 from hiddenflow.fields.blend import Blend, Window
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.network import FieldNetwork
 from hiddenflow.fitting.schedule import Budget
 from hiddenflow.fitting.windows import plan_windows
+from hiddenflow.physics.channels import Channels
 from hiddenflow.problem import pose
 
 SI = ("data.units.length=m", "data.units.time=s", "data.units.velocity=m/s")

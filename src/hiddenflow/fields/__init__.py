@@ -2,10 +2,10 @@
 
 from hiddenflow.fields.axisymmetric import AxisymmetricNetwork
 from hiddenflow.fields.blend import Blend, Window
-from hiddenflow.fields.channels import VALUES, Channels
 from hiddenflow.fields.field import Field, Sum, TrainableField, field_from
 from hiddenflow.fields.network import FieldNetwork
 from hiddenflow.fields.splines import Spline
+from hiddenflow.physics.channels import VALUES, Channels
 
 __all__ = [
     "VALUES",

@@ -5,10 +5,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.field import register
 from hiddenflow.fields.jets import Pass, seed
 from hiddenflow.fields.network import FieldNetwork
+from hiddenflow.physics.channels import Channels
 
 _CORE = 0.15  # of the length scale; less resolves a thinner core, but makes the network bend sharply at the axis
 

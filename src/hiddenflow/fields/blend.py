@@ -6,8 +6,8 @@ from typing import Self
 
 import numpy as np
 
-from hiddenflow.fields.channels import VALUES, Channels
 from hiddenflow.fields.field import Field, State, field_from, register
+from hiddenflow.physics.channels import VALUES, Channels
 
 _SEAM_SHARE = 0.8  # of an overlap; a fit is poorest at the very ends of its window
 

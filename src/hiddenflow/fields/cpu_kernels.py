@@ -20,8 +20,8 @@ from numpy import float32
 from torch import Tensor
 
 from hiddenflow.fields.activations import ACTIVATIONS, LEAK
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.jets import Kernels
+from hiddenflow.physics.channels import Channels
 
 # The part of a product that is summed in registers. AVX-512 has four times the room of other processors.
 _TILE_ROWS, _TILE_COLUMNS = (8, 32) if binding.get_host_cpu_features().get("avx512f") else (4, 16)

@@ -7,8 +7,8 @@ from typing import Any, ClassVar, Self, TypeVar
 import numpy as np
 from torch import Tensor
 
-from hiddenflow.fields.channels import VALUES, Channels
 from hiddenflow.fields.jets import Kernels
+from hiddenflow.physics.channels import VALUES, Channels
 
 State = dict[str, Any]
 

@@ -11,8 +11,8 @@ import torch
 from torch import Tensor
 
 from hiddenflow.fields.activations import ACTIVATIONS
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.products import apply_weight, weight_gradient
+from hiddenflow.physics.channels import Channels
 
 
 def activate(jets: Tensor, activation: str, channels: Channels) -> Tensor:

@@ -10,9 +10,9 @@ import torch
 from torch import Tensor
 
 from hiddenflow.fields.activations import ACTIVATIONS
-from hiddenflow.fields.channels import VALUES, Channels
 from hiddenflow.fields.field import State, TrainableField, register
 from hiddenflow.fields.jets import Kernels, Pass, seed
+from hiddenflow.physics.channels import VALUES, Channels
 
 _CHUNK = 2048  # points whose jets stay in a CPU's cache
 

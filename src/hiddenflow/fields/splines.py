@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hiddenflow.fields.channels import VALUES, Channels
 from hiddenflow.fields.field import Field, State, register
+from hiddenflow.physics.channels import VALUES, Channels
 
 _STRETCH, _REACH = 256, 32  # nodes that share a matrix, and those beyond which a node's influence is lost in rounding
 _PAD = 3  # nodes beyond each face of a table, so that its spline does not flatten there

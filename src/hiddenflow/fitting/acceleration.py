@@ -9,9 +9,9 @@ from functools import cache
 
 import torch
 
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fields.jets import Kernels
 from hiddenflow.fitting.objective import Objective
+from hiddenflow.physics.channels import Channels
 
 log = logging.getLogger(__name__)
 

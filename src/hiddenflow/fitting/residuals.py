@@ -4,8 +4,8 @@ import sympy
 import torch
 from torch import Tensor
 
-from hiddenflow.fields.channels import Channels
 from hiddenflow.fitting.formulas import Formula
+from hiddenflow.physics.channels import Channels
 from hiddenflow.physics.scales import Scales
 from hiddenflow.physics.system import System
 
