@@ -14,7 +14,7 @@ data:
   path: null
   fields: null
   columns: {}
-  units: {length: null, time: null, velocity: null, pressure: null, temperature: null, density: null}
+  units: {length: null, time: null, velocity: null, acceleration: null, pressure: null, temperature: null, density: null}
   dt: null
   numbering: null
   pulse: null
@@ -25,7 +25,6 @@ data:
   steady: false
   laminar: false
   planar: null
-  approximate_pressure: false
   position: {}
   time_offset: 0
   kind: null

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from hiddenflow.launching import fit
     from hiddenflow.output.report.page import write_report
     from hiddenflow.output.request import export
-    from hiddenflow.results.analysis import body_force, plane_flow, probe_spectrum, time_statistics
+    from hiddenflow.results.analysis import body_force, plane_flow, probe_spectrum, surface_loads, time_statistics
     from hiddenflow.results.run import Run
     from hiddenflow.results.scoring import score
     from hiddenflow.results.storage import load
@@ -33,12 +33,13 @@ __all__ = [
     "read",
     "resume",
     "score",
+    "surface_loads",
     "time_statistics",
     "write_report",
 ]
 
 _HOMES = {
-    **dict.fromkeys(("body_force", "plane_flow", "probe_spectrum", "time_statistics"), "results.analysis"),
+    **dict.fromkeys(("body_force", "plane_flow", "probe_spectrum", "surface_loads", "time_statistics"), "results.analysis"),
     **dict.fromkeys(("add_uncertainty", "resume"), "resuming"),
     **{"export": "output.request", "fit": "launching", "load": "results.storage", "read": "data"},
     **{"Run": "results.run", "score": "results.scoring", "write_report": "output.report.page"},

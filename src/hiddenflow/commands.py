@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from hiddenflow.base.errors import HiddenflowError
+from hiddenflow.base.names import AXES
 
 _DEMO = ["case=bos", "fluid=air"]
 _DEMO_STEPS = 3000  # a budget of steps gives the same answer on a slow machine, and one of seconds does not
@@ -101,21 +102,36 @@ def report(run: str, out: str | None) -> None:
 
 
 def analyse(
-    run: str, probe: list[float] | None, plane: dict[str, float] | None, force: list[float] | None, **scales: Any
+    run: str,
+    probe: list[float] | None,
+    plane: dict[str, float] | None,
+    force: list[float] | None,
+    surface: str | None,
+    **given: Any,
 ) -> None:
-    """Print a probe's spectrum, the flow through a plane or the force on a body, as JSON."""
+    """Print a probe's spectrum, the flow through a plane, the force on a body or the loads on a surface, as JSON."""
     from hiddenflow.results import analysis
     from hiddenflow.results.storage import load
 
+    def options(*names: str) -> dict[str, Any]:
+        if unused := [name for name, value in given.items() if value is not None and name not in names]:
+            raise HiddenflowError(f"--{unused[0]} does not apply here; this takes --{', --'.join(names)}")
+        return {name: given[name] for name in names}
+
     if probe is not None:
-        found = analysis.probe_spectrum(load(run), probe, **scales)
-    elif plane is not None:
-        found = analysis.plane_flow(load(run), *plane.popitem())
+        plain = analysis.probe_spectrum(load(run), probe, **options("length", "speed"))
     else:
-        body: dict[str, Any] = {"solid": int(*force)} if force is not None and len(force) < 2 else {"circle": force}
-        found = analysis.body_force(load(run), **body)
-    means = {f"mean_{name}": series.mean() for name, series in found.items() if probe is None and name != "t"}
-    print(json.dumps(means | found, default=lambda array: array.tolist()))
+        if plane is not None:
+            found = analysis.plane_flow(load(run), *plane.popitem(), **options("times"))
+        elif surface is not None:
+            place = int(surface) if surface.isdecimal() else surface
+            found = analysis.surface_loads(load(run), place, **options("times", "speed", "length", "difference"))
+        else:
+            body: dict[str, Any] = {"solid": int(*force)} if force is not None and len(force) < 2 else {"circle": force}
+            found = analysis.body_force(load(run), **body, **options("times", "speed", "area"))
+        means = {f"mean_{name}": each.mean() for name, each in found.items() if each.ndim and name not in AXES}
+        plain = ({"verdict": found.verdict} if found.verdict else {}) | means | {"units": found.units} | found
+    print(json.dumps(plain, default=lambda array: array.tolist()))
 
 
 def study(name: str, overrides: list[str], out: Path | None) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import FLOW_FIELDS, SI, STRESSES, in_order, quantity
+from hiddenflow.base.names import ACCELERATION, FLOW_FIELDS, SI, STRESSES, in_order, quantity
 from hiddenflow.base.settings import SHORT_FORM, Bounds, ScaleSettings, Settings, is_number
 from hiddenflow.configure.instruments import instrument_settings
 from hiddenflow.data.preparation.summary import describe_all
@@ -116,7 +116,7 @@ def _read(settings: Settings, arrays: Mapping[str, Any]) -> list[Instrument]:
     entries, fluid = instrument_settings(settings, SHORT_FORM in arrays), properties(settings.fluid)
     is_steady = any(entry.steady for entry in entries.values())
     own_fields = System.from_classes(settings.classes, 2, time=True).fields
-    wanted = in_order({*FLOW_FIELDS, *own_fields, *(STRESSES if is_steady else ())})
+    wanted = in_order({*FLOW_FIELDS, *own_fields, *(STRESSES if is_steady else ACCELERATION)})
     rig, axis = None, settings.geometry.axis or 0.0
     if cameras := open_cameras(entries, arrays):
         rig = open_rig(arrange(cameras, settings.geometry), fluid, own_fields, len(cameras) == len(entries))

@@ -4,12 +4,15 @@ SPACE = ("x", "y", "z")
 AXES = ("t", *SPACE)
 GRID_ORDER = ("t", "z", "y", "x")
 VELOCITY = ("u", "v", "w")
+ACCELERATION = ("ax", "ay", "az")
 FLOW_FIELDS = (*VELOCITY, "p", "T")
 STRESSES = ("uu", "uv", "uw", "vv", "vw", "ww")
 OPTICAL = ("n", "dn", "opd", "density")
 
 SI = {"time": "s", "length": "m", "velocity": "m/s", "pressure": "Pa", "temperature": "K", "density": "kg/m^3"}
+SI |= {"acceleration": "m/s^2"}
 _QUANTITIES = {"t": "time", "p": "pressure", "T": "temperature", "density": "density"}
+_QUANTITIES |= dict.fromkeys(ACCELERATION, "acceleration")
 IN_PIXELS = ("dx", "dy")  # a camera's displacements
 _QUANTITIES |= dict.fromkeys((*SPACE, "opd"), "length") | dict.fromkeys((*VELOCITY, *STRESSES), "velocity")
 

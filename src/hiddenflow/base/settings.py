@@ -17,6 +17,7 @@ class UnitSettings:
     length: str | None = None
     time: str | None = None
     velocity: str | None = None
+    acceleration: str | None = None
     pressure: str | None = None
     temperature: str | None = None
     density: str | None = None
@@ -51,7 +52,6 @@ class DataSettings:
     steady: bool = False
     laminar: bool = False
     planar: bool | None = None
-    approximate_pressure: bool = False
     position: dict[str, float] = field(default_factory=dict)
     time_offset: float = 0.0
     kind: str | None = None

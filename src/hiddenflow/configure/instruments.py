@@ -12,7 +12,7 @@ from hiddenflow.base.settings import SHORT_FORM, InstrumentSettings, Settings
 from hiddenflow.configure.overrides import escaped, one_line_errors
 from hiddenflow.instruments import KINDS
 
-_OF_THE_FLOW = ("steady", "laminar", "planar", "approximate_pressure")
+_OF_THE_FLOW = ("steady", "laminar", "planar")
 
 
 def instrument_settings(settings: Settings, has_arrays: bool = False) -> dict[str, InstrumentSettings]:

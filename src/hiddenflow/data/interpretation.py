@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import AXES, SI, SPACE
+from hiddenflow.base.names import ACCELERATION, AXES, SI, SPACE, quantity
 from hiddenflow.base.settings import DataSettings
 from hiddenflow.data import clocks
 from hiddenflow.data.arrays import Arrays, as_numbers, from_arrays, require_finite
@@ -17,10 +17,10 @@ from hiddenflow.data.gaps import without_sentinels, without_zero_patches
 from hiddenflow.data.labels import FLAGS, choose_labels
 from hiddenflow.data.readers.contents import Contents
 from hiddenflow.data.readers.spellings import is_unit_guessed, split_unit
-from hiddenflow.data.tracks import differentiate_tracks
-from hiddenflow.data.units import Converter, is_blank
+from hiddenflow.data.tracks import follow_tracks
+from hiddenflow.data.units import Converter, base_of, is_blank
 
-_ODD_IN_Y = ("y", "v", "uv", "vw")
+_ODD_IN_Y = ("y", "v", "uv", "vw", "ay")
 _NOT_FIELDS = (*AXES, "frame", "track", *FLAGS)
 
 
@@ -44,6 +44,7 @@ class Interpreter:
         is_bare = all(label.lower() == name.lower() for name, label in self.labels.items() if name in AXES)
         units = {unit for name, unit in self.written.items() if name not in FLAGS}
         self.is_plain = contents.plain and is_bare and units <= {None, *SI.values()}
+        self._drop_unknown_accelerations()
         self.arrays = with_frames_first(self.arrays, self.field, contents.usual_order)
         self.frames = self._count_frames()
         self._choose_clock()
@@ -51,6 +52,15 @@ class Interpreter:
     @property
     def field(self) -> Any:
         return next((array for name, array in self.arrays.items() if name not in _NOT_FIELDS), self.arrays["x"])
+
+    def _drop_unknown_accelerations(self) -> None:
+        """A fit can do without them, so one whose unit is not known is ignored, and not asked about."""
+        implied = self.settings.units.acceleration or (SI["acceleration"] if self.is_plain else None)
+        for name in [name for name in self.labels if quantity(name) == "acceleration"]:
+            is_restated = self.settings.units.velocity or self.settings.units.length or self.settings.pixel
+            unit = self.written[name] or (implied if self.settings.units.acceleration or not is_restated else None)
+            if not base_of(unit, "acceleration"):
+                del self.labels[name], self.arrays[name]
 
     def _choose_clock(self) -> None:
         arrays = self.arrays
@@ -94,10 +104,12 @@ class Interpreter:
             owner = name if self.written.get(name) else name.removesuffix("_std")
             values = values.astype(float) if name in AXES else values
             arrays[name] = convert(name, values, self.written.get(owner), owner in self.guessed)
+        cut = 0
         if "track" in arrays:
-            arrays = differentiate_tracks(arrays)
+            arrays, cut = follow_tracks(arrays, set(ACCELERATION) & set(self.wanted) != set())
             length, time = convert.units["length"], convert.units["time"]
             convert.units["velocity"] = f"{length}/{time}" if length and time else ""
+            convert.units["acceleration"] = f"{length}/{time}^2" if length and time else ""
         y_axis = self._turn_y_up(arrays, convert.needs)
         if "y" in self.settings.position and "v" not in arrays:
             convert.needs.pop("y_axis", None)
@@ -113,6 +125,7 @@ class Interpreter:
             pulse=convert.pulse,
             ignored=ignored,
             flagged=flagged,
+            rejected=cut,
             counts_frames=self.written.get("t") == "frame",
         )
         return without_zero_patches(replace(from_arrays(arrays), origin=origin))
@@ -128,6 +141,8 @@ class Interpreter:
         fields = [name for name in arrays if name not in _NOT_FIELDS]
         self._apply_flags(arrays, fields)
         is_scattered = not fields or arrays["x"].shape == arrays["y"].shape == arrays[fields[0]].shape
+        for name in [name for name in ACCELERATION if name in arrays and not arrays[name].any()]:  # never computed
+            arrays[name] = np.full_like(arrays[name], np.nan)
         for name in [*fields, *(axis for axis in SPACE if axis in arrays and is_scattered)]:
             arrays[name] = without_sentinels(name, arrays[name])
         flagged = int(np.isnan(arrays[fields[0]]).sum()) if fields else 0

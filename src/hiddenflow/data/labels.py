@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterable, Mapping
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import AXES, FLOW_FIELDS, OPTICAL, VELOCITY, quantity
+from hiddenflow.base.names import ACCELERATION, AXES, FLOW_FIELDS, OPTICAL, VELOCITY, quantity
 from hiddenflow.data.readers.contents import Contents
 from hiddenflow.data.readers.spellings import meaning, split_unit, velocity_styles
 from hiddenflow.data.units import base_of
@@ -19,7 +19,7 @@ def choose_labels(contents: Contents, wanted: Collection[str], columns: Mapping[
     """The file's label for each standard name. The user's `columns` come first."""
     fields = [*wanted, *(f"{name}_std" for name in wanted), *(OPTICAL if "T" in wanted else ())]
     known = [*AXES, "frame", "track", *FLAGS, *fields]
-    if unknown := set(columns) - {*known, *FLOW_FIELDS, *OPTICAL}:
+    if unknown := set(columns) - {*known, *FLOW_FIELDS, *ACCELERATION, *OPTICAL}:
         raise HiddenflowError(f"data.columns.{min(unknown)} is not one of {', '.join(known)}")
     mapped = {
         name: _find(name, label, contents) for name, label in columns.items() if label is not None and name in known
@@ -46,14 +46,18 @@ def _find(name: str, label: str, contents: Contents) -> str:
 
 
 def _without_spares(candidates: Candidates, wanted: Collection[str], mapped: Collection[str]) -> Candidates:
-    """Optical quantities stand in for a missing temperature, and tracks for a missing velocity."""
-    names, spare = set(candidates), set()
+    """Optical quantities stand in for a missing temperature, and tracks for a missing velocity.
+
+    Only tracks have accelerations of their own; those of a grid are differences of its vectors.
+    """
+    names = set(candidates)
+    spare = set() if "track" in names else {name for name in names if name.removesuffix("_std") in ACCELERATION}
     if "frame" in mapped and "t" not in mapped:
         spare.add("t")
     elif "t" in names and len(candidates.get("frame", [])) > 1:
         spare.add("frame")
     optical = sorted(set(OPTICAL) & names, key=lambda name: (name not in mapped, OPTICAL.index(name)))
-    has_fields = bool(names & set(wanted))
+    has_fields = bool(names & set(wanted) - set(ACCELERATION))
     spare |= set(optical[0 if has_fields and not set(optical) & set(mapped) else 1 :])
     tracks = [label for label in candidates.get("track", []) if label.lower() != "id" or "track" in mapped]
     if names & set(VELOCITY) or "u" not in wanted or not names & {"t", "frame"} or (has_fields and not tracks):
@@ -110,6 +114,7 @@ def _counts(name: str, label: str, contents: Contents) -> bool:
 
 def _check(chosen: dict[str, str], contents: Contents, wanted: Collection[str], columns: Collection[str]) -> None:
     labels, has_fields = _listed(contents.arrays), bool(set(chosen) & {*wanted, *OPTICAL, "track"})
+    wanted = [name for name in wanted if name not in ACCELERATION]
     if "image" in contents.arrays and not has_fields:
         raise HiddenflowError("it holds one scalar; say which, as in data.columns.T=image or data.columns.n=image")
     if all(label.isdigit() for label in contents.arrays) and not {"x", "y"} <= set(chosen):

@@ -1,33 +1,116 @@
-"""Velocity from the positions of tracked particles."""
+"""Velocity and acceleration from the positions of tracked particles."""
+
+from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import SPACE, VELOCITY
+from hiddenflow.base.names import ACCELERATION, SPACE, VELOCITY, quantity
 from hiddenflow.data.arrays import LOST_DIGITS, Arrays
+from hiddenflow.data.record import spread_evenly
+from hiddenflow.data.trajectories import REACH, Stretches, likeliest
 
-_LONGEST_STEP = 2.5  # in usual steps; a track that resumes later is not joined across its gap
+_LONGEST_STEP = 3.5  # in usual steps; a track that resumes later is not joined across its gap
+_USUAL_STEP = 0.75  # a quantile, so that a record of four pulses takes the pause between its pairs as usual
+_JUMP = 8.0  # times the median change of velocity; less would cut tracks in strong vortices, whose changes are large
+_CONTRAST = 3.0  # times the changes further along the track, which a vortex raises and a wrong link does not
+_SAMPLED = 1000  # steps that give the roughness and the noise to a few percent
+_CHUNK = 2**14
 
 
-def differentiate_tracks(arrays: Arrays) -> Arrays:
-    """One sample midway along each step of a `track`, where the difference is of second order."""
+class Followed(NamedTuple):
+    """`samples` lie midway along each step. `cut` counts the links that were taken to be wrong."""
+
+    samples: Arrays
+    cut: int
+
+
+@dataclass
+class _Tracks:
+    """Points in the order of their tracks and times. `is_joined` says of each whether a step leads to the next."""
+
+    times: np.ndarray
+    positions: np.ndarray
+    is_joined: np.ndarray
+    usual_step: float
+
+    def velocities(self, steps: np.ndarray) -> np.ndarray:
+        """Along the chords."""
+        return (self.positions[steps + 1] - self.positions[steps]) / (self.times[steps + 1] - self.times[steps])[:, None]
+
+    def middles(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (self.times[steps] + self.times[steps + 1]) / 2, (self.positions[steps] + self.positions[steps + 1]) / 2
+
+    def stretches(self, steps: np.ndarray) -> Stretches:
+        is_joined = np.pad(self.is_joined, REACH)[steps[:, None] + np.arange(1, 2 * REACH)]
+        before = np.logical_and.accumulate(is_joined[:, REACH - 1 :: -1], axis=1)[:, ::-1]
+        exists = np.column_stack([before, np.logical_and.accumulate(is_joined[:, REACH - 1 :], axis=1)])
+        points = np.where(exists, steps[:, None] + np.arange(1 - REACH, 1 + REACH), steps[:, None])
+        time, middle = self.middles(steps)
+        elapsed = self.times[points] - time[:, None]
+        offsets = self.positions[points] - middle[:, None] - elapsed[..., None] * self.velocities(steps)[:, None]
+        offsets[:, REACH - 1 : REACH + 1] = 0
+        return Stretches(elapsed * exists / self.usual_step, offsets * exists[..., None], exists)
+
+
+def follow_tracks(arrays: Arrays, with_acceleration: bool) -> Followed:
+    """`arrays` have a `track` number for each position. Other quantities are averaged over each step."""
     columns = dict(zip(arrays, map(np.ravel, np.broadcast_arrays(*arrays.values())), strict=True))
-    is_linked = columns["track"] >= 0  # trackers give -1 to the particles that they could not link
-    columns = {name: column[is_linked] for name, column in columns.items()}
-    track = columns.pop("track")
-    order = np.lexsort([columns["t"], track])
-    before, after = order[:-1], order[1:]
-    interval = columns["t"][after] - columns["t"][before]
-    is_step = track[before] == track[after]
+    order = np.lexsort([columns["t"], columns["track"]])
+    order = order[columns["track"][order] >= 0]  # trackers give -1 to the particles that they could not link
+    columns = {name: column[order] for name, column in columns.items()}
+    space = [axis for axis in SPACE if axis in columns]
+    tracks = _joined(columns.pop("track"), columns["t"], np.column_stack([columns[axis] for axis in space]))
+    is_wrong = _wrong_links(tracks)
+    tracks.is_joined &= ~is_wrong
+    steps = np.flatnonzero(tracks.is_joined)
+    samples = {name: (column[steps] + column[steps + 1]) / 2 for name, column in columns.items()}
+    motion = _motion(tracks, steps, space)
+    kept = {name: values for name, values in motion.items() if with_acceleration or quantity(name) != "acceleration"}
+    return Followed(samples | kept, int(is_wrong.sum()))
+
+
+def _joined(numbers: np.ndarray, times: np.ndarray, positions: np.ndarray) -> _Tracks:
+    is_step, intervals = numbers[1:] == numbers[:-1], np.diff(times)
     if not is_step.any():
         raise HiddenflowError("no track has two or more points")
-    if not interval[is_step].all():
-        number = track[before][is_step & (interval == 0)][0]
+    if not intervals[is_step].all():
+        number = numbers[1:][is_step & (intervals == 0)][0]
         raise HiddenflowError(f"track {number:.15g} has two points at one time; {LOST_DIGITS}")
-    is_step &= interval <= _LONGEST_STEP * np.median(interval[is_step])
-    before, after = before[is_step], after[is_step]
-    samples = {name: (column[before] + column[after]) / 2 for name, column in columns.items()}
-    for axis, component in zip(SPACE, VELOCITY, strict=True):
-        if axis in columns:
-            samples[component] = (columns[axis][after] - columns[axis][before]) / interval[is_step]
-    return samples
+    usual = float(np.quantile(intervals[is_step], _USUAL_STEP, method="lower"))
+    return _Tracks(times, positions, np.append(is_step & (intervals <= _LONGEST_STEP * usual), False), usual)
+
+
+def _wrong_links(tracks: _Tracks) -> np.ndarray:
+    """The steps on both sides of a sudden change of velocity, unless their other neighbour agrees with them."""
+    velocities = np.full(tracks.positions.shape, np.nan)
+    velocities[tracks.is_joined] = tracks.velocities(np.flatnonzero(tracks.is_joined))
+    changes = np.linalg.norm(np.diff(velocities, axis=0), axis=1)
+    if np.isnan(changes).all():
+        return np.zeros(len(velocities), bool)
+    rounding = 1e-6 * np.nanmax(np.abs(velocities))
+    numbers = np.pad(np.cumsum(~tracks.is_joined), 4, "edge")
+    around = np.lib.stride_tricks.sliding_window_view(np.pad(changes, 4, constant_values=np.nan), 8)
+    own = np.lib.stride_tricks.sliding_window_view(numbers[:-1], 8) == numbers[4:-4, None]
+    calmest = np.fmin.reduce(np.where(own, around, np.nan)[:, [1, 2, 5, 6]], axis=1)
+    limit = np.fmax(max(_JUMP * np.nanmedian(changes), rounding), _CONTRAST * calmest)
+    return tracks.is_joined & (np.fmin(around[:, 3], around[:, 4]) > limit)
+
+
+def _motion(tracks: _Tracks, steps: np.ndarray, space: list[str]) -> Arrays:
+    """Position, velocity and acceleration. The last is far less certain at a track's ends, so it has its deviation."""
+    roughness, variance = likeliest(tracks.stretches(spread_evenly(steps, _SAMPLED)))
+    parts, spreads = [], []
+    for chunk in np.split(steps, range(_CHUNK, len(steps), _CHUNK)):
+        found = roughness.fit(stretches := tracks.stretches(chunk))
+        parts.append(found.derivatives[:, :3].copy())
+        is_curved = (stretches.exists.sum(axis=1) > 2) & (variance > 0)
+        spreads.append(np.where(is_curved, np.sqrt(variance * found.covariances[:, 2, 2]), np.nan))
+    (shift, speeding, bending), step = np.concatenate(parts).transpose(1, 2, 0), tracks.usual_step
+    deviation = np.concatenate(spreads) / step**2
+    motion = dict(zip(space, tracks.middles(steps)[1].T + shift, strict=True))
+    motion |= dict(zip(VELOCITY, tracks.velocities(steps).T + speeding / step, strict=False))
+    for name, values in zip(ACCELERATION, bending / step**2, strict=False):
+        motion |= {name: np.where(np.isnan(deviation), np.nan, values), f"{name}_std": deviation}
+    return motion

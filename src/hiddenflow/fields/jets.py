@@ -65,7 +65,7 @@ Pass = Callable[[Tensor, str, Channels, list[Tensor]], Tensor]  # either of thos
 
 def seed(points: Tensor, channels: Channels) -> Tensor:
     """The jets of the coordinates themselves."""
-    jets = points.new_zeros(1 + len(channels.first) + len(channels.second), *points.shape)
+    jets = points.new_zeros(channels.count, *points.shape)
     jets[0] = points
     for channel, column in enumerate(channels.first, 1):
         jets[channel, :, column].fill_(1)

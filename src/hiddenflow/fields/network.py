@@ -22,15 +22,31 @@ class FieldNetwork(physicsnemo.Module, TrainableField):
     """A multilayer perceptron from ([t,] x, y[, z]) to the fields, all in the network's units.
 
     The first layer is multiplied by `frequency`. Each layer is one matrix with the bias as its last column, so that
-    SOAP preconditions weights and biases together.
+    SOAP preconditions weights and biases together. A unit of time moves the point that the layers see by `drift`, which
+    lets them work in a moving frame, and by a slower clock.
     """
 
-    def __init__(self, inputs: int, outputs: int, layers: int, width: int, activation: str, frequency: float) -> None:
+    frame: Tensor
+
+    def __init__(
+        self,
+        inputs: int,
+        outputs: int,
+        layers: int,
+        width: int,
+        activation: str,
+        frequency: float,
+        drift: list[float] | None = None,
+    ) -> None:
         super().__init__(meta=physicsnemo.ModelMetaData(cuda_graphs=True))
         self.architecture: dict[str, Any] = {
             **{"inputs": inputs, "outputs": outputs, "layers": layers, "width": width},
-            **{"activation": activation, "frequency": frequency},
+            **{"activation": activation, "frequency": frequency, "drift": drift},
         }
+        frame = torch.eye(inputs + 1)
+        if drift:
+            frame[:-1, 0] = torch.tensor(drift)
+        self.register_buffer("frame", frequency * frame)
         self.inputs, self.width, self.activation, self.frequency = inputs, width, activation, frequency
         self.kernels = Kernels()
         sizes = [inputs, *[width] * layers, outputs]
@@ -97,4 +113,4 @@ class FieldNetwork(physicsnemo.Module, TrainableField):
 
     def _matrices(self) -> list[Tensor]:
         first, *others = self.layers
-        return [self.frequency * first, *others]
+        return [(first[:, :, None] * self.frame).sum(dim=1), *others]  # a matrix product might be rounded to TF32

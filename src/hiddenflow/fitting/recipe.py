@@ -25,7 +25,7 @@ from hiddenflow.fitting.terms.frames import why_not_followed
 from hiddenflow.fitting.terms.interior import plain_equations, weighted_equations
 from hiddenflow.fitting.terms.paths import path_terms
 from hiddenflow.fitting.terms.pointwise import adaptive_misfit, plain_misfit
-from hiddenflow.fitting.terms.prior import ambient_term
+from hiddenflow.fitting.terms.prior import ambient_term, frozen_term, level_term
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.fitting.terms.term import Term
 from hiddenflow.instruments.experiment import Experiment
@@ -78,11 +78,11 @@ class Recipe:
         train, budget, started = self.train, budget or self.budget, started or time.monotonic()
         experiment = start.applied_to(experiment) if start else experiment
         device = choose_device(train.device)
-        sizes = choose_sizes(experiment.physics.domain.dim, self.model, train.batch, device, budget)
+        sizes = choose_sizes(experiment, self.model, train.batch, device, budget)
         torch.manual_seed(train.seed)
         field = field_from(start.field).trained if start else new_field(experiment, self.model, sizes)
         assert isinstance(field, TrainableField)
-        stage = Stage(experiment, list(self.followed), sizes.batch, sizes.pool, np.random.default_rng(train.seed))
+        stage = Stage(experiment, list(self.followed), sizes.batch, sizes.pool, np.random.default_rng(train.seed), sizes.data_share)
         terms = [term for ingredient in self.ingredients for term in ingredient.make(stage)]
         rate, steps = train.learning_rate or learning_rate(field), self._steps(experiment, budget, sizes.batch)
         system = experiment.physics.system
@@ -125,7 +125,7 @@ def own_recipe(experiment: Experiment, model: ModelSettings, train: TrainSetting
         model,
         train,
         followed=tuple((each.name, name) for each, name in followed),
-        adds_detail=len(system.space) == 2 and not limits.isdisjoint(_LEAVE_DETAIL),
+        adds_detail=len(system.space) == 2 and not limits.isdisjoint(_LEAVE_DETAIL) and not system.equations,
         notes=tuple(f"{each.label(name)} has no particle paths, as {why}." for each, name, why in reasons if why),
         revises=bool(system.equations) and any(each.is_reconstructed for each in experiment.instruments),
     )
@@ -154,4 +154,8 @@ def _equations(experiment: Experiment, make: Callable[[Stage], list[Term]]) -> l
     ingredients = [Ingredient("the equations", make)]
     if "T" in system.fields and "T" not in experiment.mapped and not experiment.velocity_is_hidden:
         ingredients.append(Ingredient("a weak pull of T towards ambient", ambient_term))
+    if system.coordinates.is_slab:
+        ingredients.append(Ingredient("a weak pull towards a 2-D flow", level_term))
+    if experiment.physics.scales.stream:
+        ingredients.append(Ingredient("a weak pull towards a pattern that the stream only carries", frozen_term))
     return ingredients

@@ -1,5 +1,8 @@
 """Evaluate a system's equations on the network's jets."""
 
+from collections.abc import Sequence
+
+import numpy as np
 import sympy
 import torch
 from torch import Tensor
@@ -13,14 +16,15 @@ from hiddenflow.physics.system import System
 class Residuals(torch.nn.Module):
     """The residuals of `system` in the user's units, with the coefficients named in `inferred` as parameters.
 
-    Numbers are held as tensors, so that a compiled graph serves any data set.
+    They are taken at each of the `heights` in turn, for a slab. Numbers are held as tensors, so that a compiled graph
+    serves any data set.
     """
 
     offsets: Tensor
     units: Tensor
     given: Tensor
     is_inferred: Tensor
-    sources: Tensor
+    mixture: Tensor
 
     def __init__(
         self,
@@ -29,6 +33,7 @@ class Residuals(torch.nn.Module):
         coefficients: dict[str, float],
         channels: Channels,
         inferred: tuple[str, ...] = (),
+        heights: Sequence[float] = (0.0,),
     ) -> None:
         super().__init__()
         self.names = list(system.equations)
@@ -36,14 +41,14 @@ class Residuals(torch.nn.Module):
         self.coefficient_names = list(coefficients)
         self.formulas = [Formula(residual) for residual in system.equations.values()]
         self.variables = variables = [name for name in system.symbols if name not in coefficients]
-        self.register_buffer("sources", torch.tensor([_source(name, system, channels) for name in variables]))
         for name, numbers in {
+            "mixture": [[_mixture(name, system, channels, height) for height in heights] for name in variables],
             "offsets": [scales.offset.get(name, 0.0) for name in variables],
             "units": [scales.unit_of(name) for name in variables],
             "given": list(coefficients.values()),
             "is_inferred": [name in inferred for name in coefficients],
         }.items():
-            self.register_buffer(name, torch.tensor(numbers, dtype=torch.float64))
+            self.register_buffer(name, torch.tensor(np.array(numbers), dtype=torch.float64))
         self.log_factors = torch.nn.Parameter(torch.zeros(len(coefficients)), requires_grad=bool(inferred))
 
     def coefficients(self) -> dict[str, Tensor]:
@@ -57,18 +62,18 @@ class Residuals(torch.nn.Module):
 
     def symbols(self, points: Tensor, jets: Tensor) -> dict[str, Tensor]:
         """The value of each symbol of the equations."""
-        table = torch.cat([torch.zeros_like(points.T[:1]), points.T, jets.transpose(1, 2).flatten(0, 1)])
-        values = torch.addcmul(self.offsets[:, None], self.units[:, None], table.index_select(0, self.sources))
+        table = torch.cat([points.T, jets.transpose(1, 2).flatten(0, 1)])
+        values = torch.addcmul(self.offsets[:, None], self.units[:, None], (self.mixture @ table).flatten(1))
         return self.coefficients() | dict(zip(self.variables, values.unbind(), strict=True))
 
 
-def _source(symbol: str, system: System, channels: Channels) -> int:
-    """A symbol's row in a table of zeros, then the axes, then each channel's fields."""
-    if symbol in system.axes:
-        return 1 + system.axes.index(symbol)
-    field, *along = symbol.split("__")
-    channel = channels.index(system.axes)[tuple(along)]
-    return 0 if channel is None else 1 + len(system.axes) + channel * len(system.fields) + system.fields.index(field)
+def _mixture(symbol: str, system: System, channels: Channels, height: float) -> np.ndarray:
+    """How much of a symbol lies in each row of a table of the axes, and then each channel's outputs."""
+    of_outputs = np.zeros((channels.count, len(system.outputs)))
+    if symbol not in system.axes and (channel := channels.index(system.axes)[system.along(symbol)]) is not None:
+        for name, share in system.shares(symbol, height).items():
+            of_outputs[channel, system.outputs.index(name)] = share
+    return np.concatenate([[axis == symbol for axis in system.axes], of_outputs.ravel()])
 
 
 def magnitudes(system: System, scales: Scales, coefficients: dict[str, float]) -> list[float]:
@@ -76,10 +81,14 @@ def magnitudes(system: System, scales: Scales, coefficients: dict[str, float]) -
 
 
 def _magnitude(residual: sympy.Expr, system: System, scales: Scales, coefficients: dict[str, float]) -> float:
-    """The typical size of an equation's largest term among those with first derivatives, or else among all."""
+    """The typical size of an equation's largest term among those with first derivatives, or else among all.
+
+    In a stream that carries the flow along, that is its size in the stream's own frame.
+    """
     sizes = {name: coefficients[name] if name in coefficients else scales.unit_of(name) for name in system.symbols}
     sizes |= dict.fromkeys(system.velocity, scales.velocity)
     terms = sympy.Add.make_args(sympy.expand(residual))
     leading = [term for term in terms if any(symbol.name.count("__") == 1 for symbol in term.free_symbols)]
     values = {sympy.Symbol(name): sympy.Float(size) for name, size in sizes.items()}
-    return max(float(abs(term.xreplace(values))) for term in leading or terms) or 1.0
+    size = max(float(abs(term.xreplace(values))) for term in leading or terms) or 1.0
+    return size * (scales.pace if any(symbol.name.endswith("__t") for symbol in residual.free_symbols) else 1)

@@ -50,7 +50,7 @@ class Solver:
         self.objective, self.field, self.schedule, self.partners = objective, objective.field, schedule, partners
         self.stepper = Stepper(objective, optimizer, is_shared=partners.size > 1)
         self.device, self.seed, self.can_fit_noise = self.stepper.device, torch.initial_seed(), can_fit_noise
-        self.misfits = [term for term in objective.on_values if isinstance(term, PointwiseConstraint)]
+        self.misfits = [term for term in objective.terms if isinstance(term, PointwiseConstraint)]
         if not self.misfits:
             raise HiddenflowError("no measurement lies in the fluid; check geometry.bounds and geometry.solids")
         self.held_out = HeldOutWatch(self.field, self.misfits)

@@ -23,12 +23,12 @@ class Check:
     def __init__(self, term: PointwiseConstraint, field: TrainableField) -> None:
         self.term, self.field = term, field
         self.seen_error = self.held_out_error = np.full(len(term.labels), np.nan)
-        self.least_error = np.full_like(self.seen_error, np.inf)
+        self.least_error = np.full_like(self.seen_error, term.most_noise)
 
     def update(self) -> None:
         seen_misfit = self._misfit(self.term.seen)[1]
         self.values, misfit = self._misfit(self.term.held_out)
-        self.cut = np.where(self.term.robust, outlier_limit(seen_misfit, misfit), np.inf)
+        self.cut = np.where(self.term.robust, outlier_limit(seen_misfit, misfit, size=self.term.size), np.inf)
         self.outlier_share = float((np.abs(seen_misfit) > self.cut).any(axis=1).mean())
         seen_misfit, self.misfit = (np.where(np.abs(each) > self.cut, np.nan, each) for each in (seen_misfit, misfit))
         self.seen_error, self.held_out_error = _mean_square(seen_misfit), _mean_square(self.misfit)

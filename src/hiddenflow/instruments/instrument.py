@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, Self, TypeVar
 
 import numpy as np
 
-from hiddenflow.base.names import STRESSES, VELOCITY
+from hiddenflow.base.names import ACCELERATION, STRESSES, VELOCITY
 from hiddenflow.base.settings import LEARN, InstrumentSettings
 from hiddenflow.data import Measurements, Record
 from hiddenflow.data.preparation.summary import summarise
@@ -18,12 +18,13 @@ from hiddenflow.instruments.samples import Samples, hold_out, pick_samples
 if TYPE_CHECKING:
     from hiddenflow.instruments.sight import Sight
     from hiddenflow.physics.physics import Limit, Physics
+    from hiddenflow.physics.system import System
 
 _DENSE = 0.7  # of a grid's nodes; with fewer, its differences say little of its noise
 _ASSESSED = 2**15  # samples that give a misfit to about 1 %
 _FRESH_NOISE = 1.5  # times the data's own, to show the bias of denoising as well as what it leaves
 
-Flow = Callable[[np.ndarray], np.ndarray]  # a field's `evaluate`
+Flow = Callable[..., np.ndarray]  # a field's `evaluate`
 Kind = TypeVar("Kind", bound=type["Instrument"])
 KINDS: dict[str, type["Instrument"]] = {}
 
@@ -93,6 +94,10 @@ class Instrument:
         """The `derived` quantities from tensors of the fields, in the user's units."""
         return {}
 
+    def can_compare(self, name: str, system: "System") -> bool:
+        """Whether a `derived` quantity follows from the fields of these equations."""
+        return set(self.derived[name]) <= set(system.fields)
+
     def sight(self, physics: "Physics", has_own_level: bool = True) -> "Sight":
         from hiddenflow.instruments.sight import Sight
 
@@ -133,7 +138,7 @@ class Instrument:
 
     @property
     def scalars(self) -> list[str]:
-        return [name for name in self.recorded if name not in (*VELOCITY, *STRESSES)]
+        return [name for name in self.recorded if name not in (*VELOCITY, *STRESSES, *ACCELERATION)]
 
     @property
     def blurs(self) -> bool:

@@ -34,7 +34,7 @@ def matched_to(system: System, scope: Scope, instrument: Instrument, gravity: li
     """With the quantities that the equations involve, in their order."""
     if system.coordinates.is_round and "ww" in system.fields and {"uu", "ww"} & set(instrument.recorded) == {"uu"}:
         instrument = instrument.changed(_with_hoop_stress)
-    derived = [name for name, fields in instrument.derived.items() if set(fields) <= set(system.fields)]
+    derived = [name for name in instrument.derived if instrument.can_compare(name, system)]
     used = [name for name in (*system.fields, *derived) if name in instrument.recorded]
     unused = [name for name in instrument.recorded if name not in used]
     with advising(instrument.name):

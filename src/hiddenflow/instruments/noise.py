@@ -12,8 +12,9 @@ _QUIET_SHARE = 0.2  # of the blocks, that are at first taken to hold noise alone
 _MAX_VALUES = 2**22  # enough for a spectrum, and quick
 NEGLIGIBLE_NOISE = 1e-3  # of a field's scale; denoising less would only blur the frames
 _FEWEST_MISFITS = 20  # fewer would give an erratic weight
+_SEARCHED, _PAIRED = 2**17, 2**12  # samples; more would tighten a bound on their noise, and delay the fit
 _OUTLIER_QUANTILE, _OUTLIER_FACTOR = 0.8, 4.0  # together 5 standard deviations, with up to a fifth of outliers
-_LEAST_OUTLIER = 0.5  # of a field's scale: a smaller misfit may be a feature that is not yet learnt
+_LEAST_OUTLIER = 0.5  # of a field's size: a smaller misfit may be a feature that is not yet learnt
 
 
 def frames_needed(frame_size: int) -> int:
@@ -65,14 +66,15 @@ def fresh_noise(shape: tuple[int, ...], spectrum: np.ndarray, rng: np.random.Gen
     return fft.idctn(modes, axes=range(1, len(shape)), norm="ortho")
 
 
-def outlier_limit(*misfits: np.ndarray) -> np.ndarray:
+def outlier_limit(*misfits: np.ndarray, size: float = 1.0) -> np.ndarray:
     """For each column of misfits in the network's units, the size beyond which one is an outlier.
 
-    The set with the largest misfits decides, as a network that fits noise has none on what it has seen.
+    The set with the largest misfits decides, as a network that fits noise has none on what it has seen. `size` is that
+    of the field's strongest features.
     """
     sizes = [[np.abs(column[np.isfinite(column)]) for column in each.T] for each in misfits]
     typical = [[np.quantile(column, _OUTLIER_QUANTILE) if len(column) else 0.0 for column in each] for each in sizes]
-    return np.maximum(_LEAST_OUTLIER, _OUTLIER_FACTOR * np.max(typical, axis=0))
+    return np.maximum(_LEAST_OUTLIER * size, _OUTLIER_FACTOR * np.max(typical, axis=0))
 
 
 def variance_model(misfit: np.ndarray, values: np.ndarray) -> np.ndarray | None:
@@ -85,6 +87,19 @@ def variance_model(misfit: np.ndarray, values: np.ndarray) -> np.ndarray | None:
     model = nnls(np.column_stack([np.ones(known.sum()), values[known] ** 2]), misfit[known] ** 2)[0]
     model[0] = max(model[0], 0.05 * (np.nansum(misfit**2) / known.sum()))  # no value is free of noise
     return model
+
+
+def noise_bound(points: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """The most variance that the noise of scattered samples can have: half the squared difference of nearest ones.
+
+    A field that cannot resolve the flow misses samples by far more, and must not take that for noise.
+    """
+    from scipy.spatial import KDTree
+
+    if len(points) < _FEWEST_MISFITS:
+        return np.full(values.shape[1], np.inf)
+    pairs = values[KDTree(points[:_SEARCHED], balanced_tree=False).query(points[:_PAIRED], 2)[1]]
+    return np.ma.masked_invalid(np.diff(pairs, axis=1)[:, 0] ** 2 / 2).mean(axis=0).filled(np.inf)
 
 
 def split_misfit(points: np.ndarray, misfit: np.ndarray) -> tuple[float, float]:

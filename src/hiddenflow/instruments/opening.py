@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import position_label
+from hiddenflow.base.names import ACCELERATION, position_label
 from hiddenflow.base.settings import LEARN, InstrumentSettings
 from hiddenflow.data import Measurements, open_record
 from hiddenflow.data.arrays import to_arrays
@@ -21,6 +21,7 @@ from hiddenflow.instruments.advice import advising
 from hiddenflow.instruments.bos.camera import Camera, open_camera
 from hiddenflow.instruments.instrument import KINDS, Instrument
 from hiddenflow.instruments.offsets import first_offsets, less_offsets
+from hiddenflow.instruments.tracers import Tracers
 
 _FEWEST_POSITIONS = 100  # of a view; fewer are probes, and a body's taps are seldom more
 _LONGEST_PAUSE = 10  # frame intervals between two instruments' records, beyond which their clocks must differ
@@ -101,6 +102,8 @@ def _open(
 ) -> Instrument:
     kind = KINDS[settings.kind or "points"]
     record = open_record(source, settings.fields or [*fields, *kind.derived], settings, is_alone)
+    if kind is Instrument and set(ACCELERATION) & set(next(record.chunks(record.times)).fields):
+        kind = Tracers
     if axis:
         record = record.map(lambda data: data.moved("x", -axis))
     is_probe = not is_alone and _is_probe(next(record.chunks(record.times)))
@@ -131,11 +134,12 @@ def _as_rows(data: Measurements) -> Measurements:
 
 def _with_stated_noise(instrument: Instrument) -> Instrument:
     stated = instrument.settings.noise
-    levels = stated if isinstance(stated, dict) else dict.fromkeys(instrument.recorded, stated)
+    direct = [name for name in instrument.recorded if name not in ACCELERATION]
+    levels = stated if isinstance(stated, dict) else dict.fromkeys(direct, stated)
     if absent := set(levels) - set(instrument.recorded):
         raise HiddenflowError(f"data.noise names {min(absent)}, which is not among {', '.join(instrument.recorded)}")
-    if not isinstance(stated, dict) and instrument.scalars and len(instrument.recorded) > 1:
-        example = ",".join(f"{name}:{stated:g}" for name in instrument.recorded)
+    if not isinstance(stated, dict) and instrument.scalars and len(direct) > 1:
+        example = ",".join(f"{name}:{stated:g}" for name in direct)
         raise HiddenflowError(f"its quantities differ in their units, so give each its noise: data.noise={{{example}}}")
 
     def with_noise(data: Measurements) -> Measurements:

@@ -7,8 +7,10 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hiddenflow.base.names import ACCELERATION
 from hiddenflow.base.settings import LEARN
 from hiddenflow.instruments.offsets import has_offset_by_frame
+from hiddenflow.physics.channels import VALUES, Channels
 from hiddenflow.physics.physics import Physics
 
 if TYPE_CHECKING:
@@ -32,12 +34,15 @@ class Sight(torch.nn.Module):
     offset_unit: Tensor
     scaling: Tensor
     field_scaling: Tensor
+    rates: Tensor
 
     def __init__(self, instrument: "Instrument", physics: Physics, has_own_level: bool) -> None:
         super().__init__()
         data, settings, scales = instrument.data, instrument.settings, physics.scales
         self.recorded, self.fields = instrument.recorded, physics.system.fields
-        self.observe = instrument.observe if instrument.derived else None
+        is_accelerating = not set(self.recorded).isdisjoint(ACCELERATION)
+        self.channels = Channels(tuple(range(len(data.axes)))) if is_accelerating else VALUES
+        self.observe = instrument.observe if set(instrument.derived) - set(ACCELERATION) else None
         self.blurs = instrument.blurs
         self.axes = data.extended if len(data.extended) == 2 and not instrument.is_probe else data.space
         steps = [(0, -1, 1) if self.blurs and axis in self.axes else (0,) for axis in data.axes]
@@ -57,6 +62,7 @@ class Sight(torch.nn.Module):
             "window": (settings.window or 0.0) / scales.length,
             "blur_unit": blur_unit,
             "offset_unit": [offset_unit * (name in instrument.scalars) for name in self.recorded],
+            "rates": [1 / scales.unit[axis] for axis in data.axes],
             "scaling": instrument.scaling(physics),
             "field_scaling": [[each[name] for name in self.fields] for each in (scales.offset, scales.unit)],
         }.items():
@@ -85,9 +91,12 @@ class Sight(torch.nn.Module):
             return centers
         return (centers + self._reach() * self.pattern[:, None]).flatten(0, 1)
 
-    def forward(self, values: Tensor, frames: Tensor | None = None) -> Tensor:
-        """The recorded quantities of each sample, from the fields at its `points`. Without `frames`, no offsets."""
+    def forward(self, jets: Tensor, frames: Tensor | None = None) -> Tensor:
+        """The recorded quantities of each sample, from the field's jets at its `points`. Without `frames`, no offsets."""
+        values = jets[0, :, : len(self.fields)]
         columns = dict(zip(self.fields, values.unbind(1), strict=True))
+        if self.channels.first:
+            columns |= self._accelerations(jets)
         if self.observe:
             flow = (self.field_scaling[0] + self.field_scaling[1] * values).unbind(1)
             for name, found in self.observe(dict(zip(self.fields, flow, strict=True))).items():
@@ -104,9 +113,18 @@ class Sight(torch.nn.Module):
     def read(self, flow: "Flow", centers: np.ndarray, frames: np.ndarray | None = None) -> np.ndarray:
         """The whole of it, on arrays."""
         device = self.pattern.device
-        values = flow(self.points(torch.as_tensor(centers, device=device)).cpu().numpy())[0]
+        jets = flow(self.points(torch.as_tensor(centers, device=device)).cpu().numpy(), self.channels)
         numbers = None if frames is None else torch.as_tensor(frames, device=device).long()
-        return self(torch.as_tensor(values, device=device), numbers).cpu().numpy()
+        return self(torch.as_tensor(jets, device=device), numbers).cpu().numpy()
+
+    def _accelerations(self, jets: Tensor) -> dict[str, Tensor]:
+        """Of the fluid, from jets that start with the derivatives along every axis."""
+        dim = len(self.rates) - 1
+        offsets, units = self.field_scaling[:, :dim]
+        velocity, slopes = offsets + units * jets[0, :, :dim], jets[1 : dim + 2, :, :dim] * self.rates[:, None, None]
+        found = units * (slopes[0] + (velocity.T[:, :, None] * slopes[1:]).sum(dim=0))
+        named = zip(ACCELERATION, found.unbind(1), strict=False)
+        return {name: each / self.scaling[1, self.recorded.index(name)] for name, each in named if name in self.recorded}
 
     def _reach(self) -> Tensor:
         """The root of the fourth moment over the second. A blur is learnt through the weights alone."""

@@ -29,14 +29,17 @@ class Boundary:
         return field in self.conditions.symbols
 
 
+def faces_of(space: list[str]) -> dict[str, tuple[int, bool]]:
+    """The box's faces by name: the number of the axis, and whether it is the upper one."""
+    return {f"{axis}_{end}": (i, end == "max") for i, axis in enumerate(space) for end in ("min", "max")}
+
+
 def build_boundaries(
     faces: dict[str, Any], geometry: GeometrySettings, domain: Domain, surface: Surface
 ) -> list[Boundary]:
     """`faces` is the setting `boundaries`, without its pressure."""
     rng, boundaries = np.random.default_rng(0), []
-    known = {
-        f"{axis}_{end}": (i, end == "max") for i, axis in enumerate(surface.system.space) for end in ("min", "max")
-    }
+    known = faces_of(surface.system.space)
     for key, names in (("geometry.walls", geometry.walls), ("boundaries", faces)):
         if unknown := set(names) - set(known):
             raise HiddenflowError(f"{key}: {min(unknown)} is not one of {', '.join(known)}")

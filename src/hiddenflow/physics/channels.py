@@ -27,6 +27,10 @@ class Channels:
         second = (tuple(pairs),) if pairs and system.laplacian_suffices() else tuple((pair,) for pair in pairs)
         return cls(tuple(map(system.axes.index, first)), second)
 
+    @property
+    def count(self) -> int:
+        return 1 + len(self.first) + len(self.second)
+
     def index(self, axes: list[str]) -> dict[tuple[str, ...], int | None]:
         """The channel of each derivative. A sum stands for its first term, and its other terms (None) are zero."""
         names = [axes[column] for column in self.first]

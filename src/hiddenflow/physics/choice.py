@@ -13,7 +13,7 @@ from hiddenflow.data import Measurements
 from hiddenflow.data.preparation.refraction import Gas, refraction_of
 from hiddenflow.data.preparation.support import Shortfall, is_turbulent_mean
 from hiddenflow.equations.pdes import Boussinesq, Continuity, HeatTransport, LowMach, NavierStokes, ReynoldsAveraged
-from hiddenflow.physics.coordinates import Coordinates
+from hiddenflow.physics.coordinates import Coordinates, Slab
 from hiddenflow.physics.physics import Limit, Scope
 from hiddenflow.physics.system import System
 
@@ -73,24 +73,22 @@ class Choice:
             steady = "data.steady=true gives one if the flow is steady"
             scope = Scope(notes=[f"The data does not resolve time: {reason}. There is no pressure; {steady}."])
             return self._without_pressure(self._system({"flow": Continuity}), shortfall, scope)
-        if shortfall.not_planar and not self.stated.approximate_pressure:
-            offer = " data.approximate_pressure=true gives an approximate pressure."
-            return self._without_pressure(asked, shortfall, Scope(), offer)
-        if self.stated.steady and is_turbulent_mean(self.data, self.stated, self.fluid):
-            asked = self._system({"flow": ReynoldsAveraged})
-        scope = Scope()
+        is_mean = self.stated.steady and is_turbulent_mean(self.data, self.stated, self.fluid)
+        classes = {"flow": ReynoldsAveraged if is_mean else NavierStokes}
         if not shortfall.not_planar:
-            return asked, scope
-        scope.approximate = ["p"]
-        _note_not_planar(scope, shortfall, " The pressure is APPROXIMATE: it omits transport through the plane.")
-        momentum = {name: residual for name, residual in asked.equations.items() if name not in asked.continuity}
-        return replace(asked, equations=momentum, fields=in_order({*asked.fields, *self.data.velocity})), scope
+            return self._system(classes) if is_mean else asked, Scope()
+        if self.coordinates.is_round:
+            return self._without_pressure(asked, shortfall, Scope())
+        slab = Slab(has_w="w" in self.data.fields, crossing=shortfall.crossing)
+        text, advice = f"The flow crosses the plane: {shortfall.not_planar}.", "The pressure is known within p_std."
+        note = f"{text} It is fitted as a 3-D flow in a thin slab around the plane."
+        return replace(self, coordinates=slab)._system(classes), Scope(notes=[note], limits=[Limit(NOT_PLANAR, text, advice)])
 
-    def _without_pressure(
-        self, system: System, shortfall: Shortfall, scope: Scope, offer: str = ""
-    ) -> tuple[System, Scope]:
+    def _without_pressure(self, system: System, shortfall: Shortfall, scope: Scope) -> tuple[System, Scope]:
         if shortfall.not_planar:
-            _note_not_planar(scope, shortfall, offer)
+            text = f"The flow is not planar: {shortfall.not_planar}."
+            scope.notes.append(f"{text} Continuity is not imposed.")
+            scope.limits.append(Limit(NOT_PLANAR, text, "Use the velocity; there is no pressure."))
             system = replace(self._system({}), fields=in_order(set(self.data.velocity)))
         is_untimed = self.data.origin.units.get("time") == "frame"
         if reason := shortfall.separate_frames or ("the frame interval is not known" if is_untimed else ""):
@@ -118,10 +116,3 @@ def why_density_varies(surveys: list[Measurements], fluid: dict[str, float], sta
         for each in temperatures
     )
     return f"the gas is up to {excess:.0f} K from ambient" if excess > _BOUSSINESQ_LIMIT * fluid["ambient"] else ""
-
-
-def _note_not_planar(scope: Scope, shortfall: Shortfall, outcome: str) -> None:
-    text = f"The flow is not planar: {shortfall.not_planar}."
-    scope.notes.append(f"{text} Continuity is not imposed.{outcome}")
-    pressure = "the pressure is only approximate" if scope.approximate else "a pressure needs a volume"
-    scope.limits.append(Limit(NOT_PLANAR, text, f"Use the velocity; {pressure}."))

@@ -1,7 +1,8 @@
 """Coordinate systems. Equations are written for Cartesian axes, and each system says what their derivatives are."""
 
+import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
 import numpy as np
@@ -10,6 +11,8 @@ import sympy
 from hiddenflow.base.names import SPACE, STRESSES, VELOCITY
 
 _OFF_AXIS = 1e-4  # of the length scale; any nearer, and single precision loses the terms in 1 / radius
+_REACH = 0.045
+_DEGREE = 2
 
 
 @dataclass(frozen=True)
@@ -18,6 +21,7 @@ class Coordinates:
 
     kind: ClassVar[str] = "cartesian"
     is_round: ClassVar[bool] = False
+    is_slab: ClassVar[bool] = False
 
     def directions(self, space: list[str]) -> list[str]:
         """The directions in which fields may vary, given the axes that they are functions of."""
@@ -30,6 +34,22 @@ class Coordinates:
     def express(self, residual: sympy.Expr, fields: set[str]) -> sympy.Expr:
         """A Cartesian expression in flat symbols, in those of these coordinates."""
         return residual
+
+    def unseen(self) -> list[str]:
+        """The fields that the equations need, and of which a run can say nothing."""
+        return []
+
+    def outputs(self, unknowns: list[str]) -> list[str]:
+        """What a network returns for the unknown fields."""
+        return unknowns
+
+    def heights(self) -> list[float]:
+        """The places off the axes' own plane or volume at which a fit imposes the equations."""
+        return [0.0]
+
+    def shares(self, field: str, order: int, height: float) -> dict[str, float]:
+        """How much of each output is in a field, or in its derivative of that `order` along an axis that is hidden."""
+        return {field: 1.0}
 
     def is_odd(self, field: str) -> bool:
         """Whether the field changes sign with x."""
@@ -55,6 +75,10 @@ class Coordinates:
 
     def state(self) -> dict[str, Any]:
         return {"kind": self.kind, **vars(self)}
+
+    def _own_symbols(self, residual: sympy.Expr, fields: set[str]) -> dict[sympy.Symbol, sympy.Expr]:
+        parts = {symbol: symbol.name.split("__") for symbol in residual.free_symbols}
+        return {symbol: self.derivative(*names) for symbol, names in parts.items() if names[0] in fields}
 
 
 @dataclass(frozen=True)
@@ -83,9 +107,7 @@ class Axisymmetric(Coordinates):
         return turned - self.derivative(field, "z") / x if others == ["x"] else turned
 
     def express(self, residual: sympy.Expr, fields: set[str]) -> sympy.Expr:
-        parts = {symbol: symbol.name.split("__") for symbol in residual.free_symbols}
-        own = {symbol: self.derivative(*names) for symbol, names in parts.items() if names[0] in fields}
-        return residual.xreplace(own | dict.fromkeys(sympy.symbols("z g_z"), sympy.Integer(0)))
+        return residual.xreplace(self._own_symbols(residual, fields) | dict.fromkeys(sympy.symbols("z g_z"), sympy.S.Zero))
 
     def is_odd(self, field: str) -> bool:
         return _is_component(field) and len(field.replace("v", "")) == 1
@@ -103,6 +125,50 @@ class Axisymmetric(Coordinates):
         return moved
 
 
+@dataclass(frozen=True)
+class Slab(Coordinates):
+    """The plane z = 0 of a 3-D flow. To `reach` on either side, each field is a polynomial in z / `reach`.
+
+    Its higher coefficients are further outputs, named like `u_z2`, in units of `crossing` times the field's own. The
+    flow is 2-D where they vanish. Only stereo, which `has_w`, shows which way the fluid crosses the plane.
+    """
+
+    kind: ClassVar[str] = "slab"
+    is_slab: ClassVar[bool] = True
+    has_w: bool = False
+    crossing: float = 1.0
+    reach: float = field(default_factory=lambda: _REACH)
+    degree: int = field(default_factory=lambda: _DEGREE)
+
+    def directions(self, space: list[str]) -> list[str]:
+        return list(SPACE)
+
+    def derivative(self, field: str, *along: str) -> sympy.Expr:
+        """Reynolds stresses are taken to be level across the plane, and to have no shear on it."""
+        is_absent = field in STRESSES and ("z" in along or "w" in field)
+        return sympy.Integer(0) if is_absent else super().derivative(field, *along)
+
+    def express(self, residual: sympy.Expr, fields: set[str]) -> sympy.Expr:
+        return residual.xreplace(self._own_symbols(residual, fields))
+
+    def unseen(self) -> list[str]:
+        return [] if self.has_w else ["w"]
+
+    def outputs(self, unknowns: list[str]) -> list[str]:
+        varying = [name for name in unknowns if name not in STRESSES]
+        return [*unknowns, *(f"{name}_z{power}" for power in range(1, self.degree + 1) for name in varying)]
+
+    def heights(self) -> list[float]:
+        return np.polynomial.legendre.leggauss(self.degree + 1)[0].tolist()
+
+    def shares(self, field: str, order: int, height: float) -> dict[str, float]:
+        factors = {
+            f"{field}_z{power}": self.crossing * math.perm(power, order) * height ** (power - order) / self.reach**order
+            for power in range(max(1, order), 1 if field in STRESSES else self.degree + 1)
+        }
+        return factors if order else factors | {field: 1.0}
+
+
 def _is_component(field: str) -> bool:
     return field in (*VELOCITY, *STRESSES)
 
@@ -118,7 +184,7 @@ def _turned(field: str) -> list[tuple[int, str]]:
 
 
 CARTESIAN = Coordinates()
-_KINDS: dict[str, type[Coordinates]] = {each.kind: each for each in (Coordinates, Axisymmetric)}
+_KINDS: dict[str, type[Coordinates]] = {each.kind: each for each in (Coordinates, Axisymmetric, Slab)}
 
 
 def coordinates_from(state: dict[str, Any]) -> Coordinates:

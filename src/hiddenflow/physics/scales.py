@@ -6,25 +6,32 @@ from dataclasses import dataclass
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import STRESSES, VELOCITY
+from hiddenflow.base.names import SPACE, STRESSES, VELOCITY
 from hiddenflow.base.settings import ScaleSettings
 from hiddenflow.data import Measurements
+from hiddenflow.data.eddies import change_in_stream
 from hiddenflow.data.texture import apparent_speed
 from hiddenflow.geometry import Box
 from hiddenflow.physics.coefficients import buoyancy_per_kelvin
 from hiddenflow.physics.system import System
 
 _SAMPLE = 2**20  # values that give a field's scale as well as any number would
+_WEAK = 0.25  # of a stream's speed; stronger eddies gain nothing from a frame that moves with it
 
 
 @dataclass
 class Scales:
-    """An axis or field is `offset[name] + unit[name] * value`, where `value` is the network's, of order one."""
+    """An axis or field is `offset[name] + unit[name] * value`, where `value` is the network's, of order one.
+
+    If a `stream` carries the flow's pattern along, the pattern itself changes at only `pace` times the usual rate.
+    """
 
     length: float
     velocity: float
     offset: dict[str, float]
     unit: dict[str, float]
+    stream: list[float] | None = None
+    pace: float = 1.0
 
     def to_network(self, names: list[str], values: np.ndarray) -> np.ndarray:
         """Convert columns of the quantities `names`."""
@@ -89,24 +96,40 @@ def choose_scales(
     if not speed and system.equations:
         raise HiddenflowError("the data shows no motion to take a speed from; give a typical one as scales.velocity")
     speed = speed or 1.0
+    stream, pace = (None, 1.0) if given.velocity else _carrying_stream(mapped, samples, system, speed)
 
-    unit |= dict.fromkeys(set(VELOCITY) & {*system.fields, *samples}, variation or speed)
+    unit |= dict.fromkeys(set(VELOCITY) & {*system.unknowns, *samples}, variation or speed)
     unit |= dict.fromkeys(set(STRESSES) & set(unit), max(unit.get(name, 0.0) for name in STRESSES))
     if buoyancy and "T" not in samples:
         offset["T"] = coefficients.get("ambient", 0.0)
         unit.setdefault("T", 4 * speed * variation / (buoyancy * length))
     lift = buoyancy * unit["T"] * length / 4 if buoyancy and components else 0.0  # decides in a slow, viscous flow
-    unit.setdefault("p", coefficients.get("rho", 1.0) * max(speed * variation, lift))
-    offset = {name: offset.get(name, 0.0) for name in system.fields}
-    unit = {name: unit.get(name, 1.0) for name in system.fields}
+    unit.setdefault("p", coefficients.get("rho", 1.0) * max(pace * speed * variation, lift))
+    offset = {name: offset.get(name, 0.0) for name in system.unknowns}
+    unit = {name: unit.get(name, 1.0) for name in system.unknowns}
 
     offset |= dict(zip(system.space, ((box.lower + box.upper) / 2).tolist(), strict=True))
-    unit |= dict.fromkeys(system.space, length)
+    unit |= dict.fromkeys(SPACE if system.coordinates.is_slab else system.space, length)
     if "t" in system.axes:
         first, last = times[[0, -1]].tolist()
         offset["t"] = (first + last) / 2
         unit["t"] = length / speed if ("t",) in system.derivatives else _frame_time(times, length / speed)
-    return Scales(length, speed, offset, unit)
+    return Scales(length, speed, offset, unit, stream, pace)
+
+
+def _carrying_stream(
+    mapped: dict[str, Measurements], samples: dict[str, np.ndarray], system: System, speed: float
+) -> tuple[list[float] | None, float]:
+    """The pressure of eddies that drift with a stream is as small as they are, however fast the stream."""
+    data = mapped.get("u")
+    is_free = bool(system.momentum) and ("t",) in system.derivatives and not system.coordinates.is_round
+    if not (is_free and data and data.has_velocity and data.extended == system.space):
+        return None, 1.0
+    stream = np.array([samples[name].mean() for name in system.velocity])
+    own_speed = math.hypot(*(amplitude(samples[name] - mean) for name, mean in zip(system.velocity, stream, strict=True)))
+    if not 0 < own_speed < _WEAK * speed or (change := change_in_stream(data, stream)) == 1:
+        return None, 1.0
+    return stream.tolist(), max(own_speed / speed, change)
 
 
 def _pattern_speed(mapped: dict[str, Measurements]) -> float:

@@ -33,7 +33,7 @@ class Transport(NamedTuple):
 
 @dataclass
 class System(PDE):
-    """The equations of one fit. `axes` are the coordinates, and `fields` what the network returns.
+    """The equations of one fit. `axes` are the coordinates, and `fields` what a run gives.
 
     An equation is known by its form and never by its name: see `continuity`, `momentum` and `transported`.
     """
@@ -59,7 +59,7 @@ class System(PDE):
         flat = {name: coordinates.express(_flatten(residual), fields) for name, residual in equations.items()}
         flat = {name: residual for name, residual in flat.items() if residual != 0}
         used = {symbol.name.split("__")[0] for residual in flat.values() for symbol in residual.free_symbols}
-        return cls(["t", *space] if time else space, in_order(fields & used), flat, coordinates)
+        return cls(["t", *space] if time else space, in_order(fields & used - set(coordinates.unseen())), flat, coordinates)
 
     @property
     def space(self) -> list[str]:
@@ -79,13 +79,32 @@ class System(PDE):
         return sorted({symbol.name for residual in self.equations.values() for symbol in residual.free_symbols})
 
     @property
+    def unknowns(self) -> list[str]:
+        """The fields, and then those that only the equations need."""
+        return [*self.fields, *self.coordinates.unseen()]
+
+    @property
+    def outputs(self) -> list[str]:
+        """What the network returns, which starts with the fields."""
+        return self.coordinates.outputs(self.unknowns)
+
+    @property
     def parameters(self) -> list[str]:
-        return [name for name in self.symbols if name.split("__")[0] not in (*self.fields, *self.axes)]
+        return [name for name in self.symbols if name.split("__")[0] not in (*self.unknowns, *self.axes)]
 
     @property
     def derivatives(self) -> set[Derivative]:
         """The axes of every derivative that occurs, such as ("t",) and ("x", "x")."""
-        return {tuple(name.split("__")[1:]) for name in self.symbols if "__" in name}
+        return {self.along(name) for name in self.symbols} - {()}
+
+    def along(self, symbol: str) -> Derivative:
+        """The axes of a symbol's derivative, without one that is hidden."""
+        return tuple(axis for axis in symbol.split("__")[1:] if axis in self.axes)
+
+    def shares(self, symbol: str, height: float = 0.0) -> dict[str, float]:
+        """How much of each output's derivative `along` the axes is in a symbol, in the network's units."""
+        field, *axes = symbol.split("__")
+        return self.coordinates.shares(field, len(axes) - len(self.along(symbol)), height)
 
     def fields_in(self, equation: str) -> set[str]:
         return {symbol.name.split("__")[0] for symbol in self.equations[equation].free_symbols} & set(self.fields)
@@ -98,7 +117,7 @@ class System(PDE):
         return all(
             sympy.expand(residual.diff(_second(field, first)) - residual.diff(_second(field, axis))) == 0
             for residual in self.equations.values()
-            for field in self.fields
+            for field in self.unknowns
             for axis in others
         )
 

@@ -16,6 +16,7 @@ from hiddenflow.results.diagnostics import Diagnostics, InstrumentFacts
 from hiddenflow.results.gauge import fix_gauge
 from hiddenflow.results.informed import Shown, informed_region
 from hiddenflow.results.run import Run
+from hiddenflow.results.trust.through_plane import unseen_pressure
 
 _MAX_TIMES = 10_000  # that a run lists; scattered samples may each have their own
 _SCATTERED_NODES = {2: 2**14, 3: 2**17}  # of an export, for data that has no resolution of its own
@@ -54,7 +55,7 @@ def finish(campaign: Campaign, folder: Path) -> Run:
         ranks=campaign.team.size,
         share_of_samples=outcomes[0].share_of_samples,
     )
-    return Run(
+    run = Run(
         folder,
         physics,
         field,
@@ -65,6 +66,8 @@ def finish(campaign: Campaign, folder: Path) -> Run:
         spacing=_spacing(experiment),
         informed=informed_region(physics, field, _clues(experiment, diagnostics), *_regions(experiment)),
     )
+    run.unseen_pressure = unseen_pressure(run)
+    return run
 
 
 def _with_nuisances(instrument: Instrument, outcomes: list[Outcome]) -> Instrument:

@@ -20,7 +20,8 @@ Arrays = dict[str, np.ndarray]
 class LocalFlow:
     """The flow at some points, in the user's units; `points` and `jets` are in the network's.
 
-    Vectors are shaped (component, point), with a component for each direction in which the flow may vary.
+    Vectors are shaped (component, point), with a component for each direction in which the flow may vary. For a
+    slab, those are the two of its plane.
     """
 
     physics: Physics
@@ -31,7 +32,8 @@ class LocalFlow:
 
     def __post_init__(self) -> None:
         self.system, self.fluid = self.physics.system, self.physics.fluid
-        self.directions = self.system.coordinates.directions(self.system.space)
+        coordinates, space = self.system.coordinates, self.system.space
+        self.directions = space if coordinates.is_slab else coordinates.directions(space)
         self.components = VELOCITY[: len(self.directions)]
 
     def derivative(self, name: str, *along: str) -> np.ndarray:
@@ -44,11 +46,11 @@ class LocalFlow:
         system, scales = self.system, self.physics.scales
         if symbol in system.axes:
             return scales.offset[symbol] + scales.unit[symbol] * self.points[:, system.axes.index(symbol)]
-        name, *along = symbol.split("__")
-        if not along:
-            return self.fields[name]
-        channel = self.channels.index(system.axes)[tuple(along)]
-        return scales.unit_of(symbol) * self.jets[channel, :, system.fields.index(name)].astype(float)
+        if symbol in self.fields:
+            return self.fields[symbol]
+        jets = self.jets[self.channels.index(system.axes)[system.along(symbol)]]
+        parts = (share * jets[:, system.outputs.index(name)].astype(float) for name, share in system.shares(symbol).items())
+        return scales.offset.get(symbol, 0.0) + scales.unit_of(symbol) * np.add.reduce(list(parts))
 
     @cached_property
     def expansion(self) -> Any:
@@ -82,6 +84,13 @@ class LocalFlow:
             return np.zeros_like(self.velocity)
         return np.array([self.derivative(name, "t") for name in self.components])
 
+    @cached_property
+    def crossing(self) -> np.ndarray:
+        """The acceleration of fluid that comes through the plane of a slab."""
+        if not self.system.coordinates.is_slab:
+            return np.zeros_like(self.velocity)
+        return self.derivative("w") * np.array([self.derivative(name, "z") for name in self.components])
+
     def vector(self, name: str, components: np.ndarray) -> Arrays:
         """Without the component of a direction in which the fluid cannot move."""
         named = zip(self.directions, self.components, components, strict=True)
@@ -108,7 +117,8 @@ def dissipation(flow: LocalFlow) -> Arrays:
 
 
 def acceleration(flow: LocalFlow) -> Arrays:
-    return flow.vector("acceleration", flow.unsteadiness + np.einsum("ijn,jn->in", flow.gradient, flow.velocity))
+    carried = np.einsum("ijn,jn->in", flow.gradient, flow.velocity) + flow.crossing
+    return flow.vector("acceleration", flow.unsteadiness + carried)
 
 
 def _temperature_flux(flow: LocalFlow) -> np.ndarray:

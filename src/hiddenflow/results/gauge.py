@@ -7,6 +7,7 @@ import numpy as np
 
 from hiddenflow.data.record import spread_evenly
 from hiddenflow.fields import VALUES, Blend, Channels, Spline
+from hiddenflow.geometry import Domain
 from hiddenflow.instruments.experiment import Experiment
 from hiddenflow.physics.coefficients import buoyancy_per_kelvin
 from hiddenflow.physics.physics import Physics
@@ -45,14 +46,17 @@ class Gauge:
         return Spline([np.array(self.p_times)], np.array(self.p_levels)[:, None])
 
 
-def fix_gauge(experiment: Experiment, field: Blend) -> Gauge:
+def even_positions(domain: Domain) -> np.ndarray:
+    """Spread through the fluid, and the same every time."""
     from scipy.stats import qmc
 
+    positions = qmc.scale(qmc.Halton(domain.dim, scramble=False).random(16 * _POINTS), domain.box.lower, domain.box.upper)
+    return positions[domain.contains(positions)][:_POINTS]
+
+
+def fix_gauge(experiment: Experiment, field: Blend) -> Gauge:
     physics = experiment.physics
-    box = physics.domain.box
-    positions = qmc.scale(qmc.Halton(len(box.lower), scramble=False).random(16 * _POINTS), box.lower, box.upper)
-    positions = positions[physics.domain.contains(positions)][:_POINTS]
-    gauge = Gauge(0.0, [0.0] * len(box.lower), [], [0.0], [])
+    positions, gauge = even_positions(physics.domain), Gauge(0.0, [0.0] * physics.domain.dim, [], [0.0], [])
     if "T" in physics.references.free:
         _anchor_temperature(gauge, experiment, field, positions)
     if "p" in physics.references.free:
@@ -88,16 +92,15 @@ def _level_pressure(gauge: Gauge, experiment: Experiment, field: Blend, position
     weights, place = system.coordinates.volume(positions), "zero mean over the fluid"
     if reference:
         is_free = reference.at == FREE_STREAM
-        positions = _free_stream(experiment, field, positions) if is_free else np.array([reference.at], float)
+        positions = free_stream(physics, field, experiment.times, positions) if is_free else np.array([reference.at], float)
         weights, place = (
             np.ones(len(positions)),
             f"{reference.value:g} {'in the free stream' if is_free else f'at {reference.at}'}",
         )
 
     def level(time: np.ndarray) -> float:
-        values = dict(
-            zip(system.fields, scales.to_user(system.fields, _jets(physics, field, positions, time)[0]).T, strict=True)
-        )
+        found = _jets(physics, field, positions, time)[0, :, : len(system.fields)]
+        values = dict(zip(system.fields, scales.to_user(system.fields, found).T, strict=True))
         pressure = values["p"] + positions @ gauge.p_slope
         if reference and reference.speed is not None:  # by Bernoulli, what it would be at the stream's own speed
             square = sum(values[name] ** 2 for name in "uvw" if name in values)
@@ -109,9 +112,8 @@ def _level_pressure(gauge: Gauge, experiment: Experiment, field: Blend, position
     gauge.description.append(f"p: {place} at each time")
 
 
-def _free_stream(experiment: Experiment, field: Blend, positions: np.ndarray) -> np.ndarray:
+def free_stream(physics: Physics, field: Blend, times: np.ndarray, positions: np.ndarray) -> np.ndarray:
     """The positions where the velocity varies least, relative to itself. Dead water is even, but slow."""
-    physics, times = experiment.physics, experiment.times
     names = physics.system.velocity
     jets = _jets(physics, field, positions, spread_evenly(times, 8) if len(times) else times, _slopes(physics))
     velocity, *slopes = jets[:, :, list(map(physics.system.fields.index, names))]

@@ -34,7 +34,8 @@ class Run:
 
     `times` are the measured ones, and `spacing` the data's resolution. `informed` marks the points ([t,] x, y[, z]) at
     which the measurements bear on the hidden fields, and `samples` are a bounded part of each instrument's. `spread`
-    gives the logarithm of each field's standard deviation, in the network's units.
+    gives the logarithm of each field's standard deviation, in the network's units. `unseen_pressure` is the deviation
+    that a plane of a 3-D flow leaves in its pressure, however well it is fitted.
     """
 
     path: Path
@@ -48,6 +49,7 @@ class Run:
     informed: Mask
     samples: dict[str, Sample] = dataclasses.field(default_factory=dict)
     spread: Blend | None = None
+    unseen_pressure: float = 0.0
 
     @property
     def system(self) -> System:
@@ -82,7 +84,8 @@ class Run:
         """The fields in the user's units at `t`, `x`, `y` and `z`, which broadcast against each other.
 
         Values are finite everywhere. `valid` is true in the measured fluid, within the measured period, and
-        `determined` where the hidden fields rest on data as well. A run with uncertainty adds `u_std` and so on.
+        `determined` where the hidden fields rest on data as well. A run with uncertainty adds `u_std` and so on,
+        and a plane of a 3-D flow always has `p_std`.
         `quantities` are further ones, from `Run.quantities`.
         """
         if set(coordinates) != set(self.system.axes):
@@ -162,6 +165,8 @@ class Run:
             )
             deviations = np.where(fields["valid"][:, None], deviations, np.maximum(deviations, 1))
             fields |= {f"{name}_std": self.scales.unit[name] * deviations[:, i] for i, name in enumerate(names)}
+        if self.unseen_pressure:
+            fields["p_std"] = np.hypot(fields.get("p_std", np.zeros(len(points))), self.unseen_pressure)
         return LocalFlow(self.physics, fields, scaled, jets, channels)
 
     def _folded(self, points: np.ndarray) -> np.ndarray:

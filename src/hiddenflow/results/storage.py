@@ -33,7 +33,7 @@ from hiddenflow.results.run import Run
 
 log = logging.getLogger(__name__)
 
-FORMAT = 3
+FORMAT = 4
 _METRICS = ("steps", "seconds", "ended_by", "device", "history")  # every format has these
 
 
@@ -96,7 +96,7 @@ def _description(run: Run) -> dict[str, Any]:
         **{"coordinates": system.coordinates.state(), "coefficients": physics.coefficients, "fluid": physics.fluid},
         **{"units": physics.units, "scales": asdict(physics.scales), "gauge": asdict(run.gauge)},
         "scope": {key: value for key, value in vars(physics.scope).items() if key != "limits"},  # the verdict has those
-        **{"times": run.times.tolist(), "spacing": run.spacing.tolist()},
+        **{"times": run.times.tolist(), "spacing": run.spacing.tolist(), "unseen_pressure": run.unseen_pressure},
     }
 
 
@@ -122,6 +122,7 @@ def _load(path: Path) -> Run:
         informed = Mask(**load_arrays(path / "informed.npz"))
     times, spacing = np.array(saved["times"], float), np.array(saved["spacing"], float)
     run = Run(path, physics, field, Gauge(**saved["gauge"]), diagnostics, observed, times, spacing, informed)
+    run.unseen_pressure = saved["unseen_pressure"] if version > 3 else 0.0
     if (path / "sample.npz").exists():
         arrays = load_arrays(path / "sample.npz")
         run.samples = _samples(arrays if version > 2 else migration.sample_of_format_2(arrays), physics.units)

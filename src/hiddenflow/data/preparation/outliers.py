@@ -24,14 +24,15 @@ def reject_outliers(data: Measurements, noise: float = 0.0) -> Measurements:
     spurious = np.concatenate([_spurious(chunk, noise) for chunk in chunks]).reshape(data.shape)
     fields = {name: np.where(spurious, np.nan, data.fields[name]) for name in data.velocity if spurious.any()}
     checked = Measurements(data.coords, data.fields | fields, data.std, data.origin)
-    return checked.noting(rejected=int(spurious.sum()))
+    return checked.noting(rejected=data.origin.rejected + int(spurious.sum()))
 
 
 def _spurious(velocity: np.ndarray, noise: float) -> np.ndarray:
     """For vectors (component, frame, [z,] y, x).
 
-    A vector that lies midway between two opposite neighbours is kept whatever the median says. That spares the ridge
-    of a thin jet, and the steep edge of the view, which the test alone would reject.
+    Distances are between whole vectors. Around a vortex's core each component alone has a crest, which the test would
+    reject, but there the other one varies. A vector that lies midway between two opposite neighbours is kept whatever the
+    median says. That spares the ridge of a thin jet, and the steep edge of the view.
     """
     dim, shape = velocity.ndim - 2, velocity.shape[2:]
     speeds = np.sqrt(np.nansum(velocity**2, axis=0)).reshape(velocity.shape[1], -1)
@@ -48,10 +49,10 @@ def _spurious(velocity: np.ndarray, noise: float) -> np.ndarray:
 
     around = np.stack([each[:, *suspects] for each in neighbours], axis=-1)
     median = _median(around)
-    allowed = _THRESHOLD * (_median(np.abs(around - median[..., None])) + floor[suspects[0]])
-    is_far = (np.abs(velocity[:, *suspects] - median) > allowed) & (roughness[suspects] > allowed)
+    allowed = _THRESHOLD * (_median(np.linalg.norm(around - median[..., None], axis=0)) + floor[suspects[0]])
+    is_far = (np.linalg.norm(velocity[:, *suspects] - median, axis=0) > allowed) & (roughness[suspects] > allowed)
     spurious = np.zeros(roughness.shape, bool)
-    spurious[suspects] = is_far.any(axis=0) & (np.isfinite(around[0]).sum(axis=-1) >= _FEWEST_NEIGHBOURS)
+    spurious[suspects] = is_far & (np.isfinite(around[0]).sum(axis=-1) >= _FEWEST_NEIGHBOURS)
     return spurious
 
 

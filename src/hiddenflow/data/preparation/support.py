@@ -28,6 +28,7 @@ class Shortfall:
 
     not_planar: str = ""
     separate_frames: str = ""
+    crossing: float = 1.0
 
 
 def judge(data: Measurements, times: np.ndarray, settings: DataSettings, is_round: bool = False) -> Shortfall:

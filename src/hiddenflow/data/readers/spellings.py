@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 
-from hiddenflow.base.names import SPACE, STRESSES, VELOCITY
+from hiddenflow.base.names import ACCELERATION, SPACE, STRESSES, VELOCITY
 
 _LENGTH = r"(?:[mcuµμ]?m|px|pix|pixels?)"
 _TIME = r"[muµμ]?s|sec\w*|min"
@@ -41,6 +41,8 @@ for _i, (_x, _u) in enumerate(zip(SPACE, VELOCITY, strict=True)):
     for _style in _VELOCITY_STYLES:
         _SPELLINGS[_u] += " " + (_spelling := _style.format(x=_x, u=_u, i=_i))
         _STYLES_OF.setdefault(_spelling, set()).add(_style)
+for _a, _x in zip(ACCELERATION, SPACE, strict=True):
+    _SPELLINGS[_a] = f"{_a} acc{_x} acceleration{_x} {_x}acceleration"
 for _stress in STRESSES:
     _axes = "".join(SPACE[VELOCITY.index(u)] for u in _stress)
     _SPELLINGS[_stress] = f"{_stress} {_stress}prime {_stress[0]}'{_stress[1]}' r{_stress} r{_axes}"

@@ -4,14 +4,16 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from hiddenflow.base.names import STRESSES, VELOCITY
+from hiddenflow.base.names import ACCELERATION, STRESSES, VELOCITY
 from hiddenflow.fitting.terms import weights
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.fitting.terms.term import Term, batch_of
 from hiddenflow.instruments import Instrument
+from hiddenflow.instruments.noise import noise_bound
 from hiddenflow.instruments.samples import Samples
+from hiddenflow.physics.scales import amplitude
 
-DATA_SHARE = 0.375  # of the residual points; more lower the misfit's scatter, and slow the step
+SHARES = False
 _CHECKED_SAMPLES = 4096  # give a misfit to a few percent, in less time than a step
 _DISTRUSTED = 9  # times the median given variance; such samples would decide every check
 
@@ -37,12 +39,17 @@ class PointwiseConstraint(Term):
         self.labels = list(map(instrument.label, instrument.recorded))
         super().__init__([f"data_{label}" for label in self.labels], _rows(samples[~samples.held]), batch)
         self.instrument, self.sight = instrument.name, stage.sights[instrument.name]
+        self.needs_derivatives = bool(self.sight.channels.first) or SHARES
+        stage.taken += batch if self.needs_derivatives else 0
         self.length = stage.physics.scales.length
         offsets, self.units = instrument.scaling(stage.physics)
         zero = -offsets / self.units * np.isin(instrument.recorded, VELOCITY)
-        self.robust = weights.is_robust & np.isin(instrument.recorded, (*VELOCITY, *STRESSES))
+        self.robust = weights.is_robust & np.isin(instrument.recorded, (*VELOCITY, *STRESSES, *ACCELERATION))
+        is_screened = instrument.data.gridded and not instrument.is_probe  # so its extremes are the flow's own
+        self.size = max(1.0, amplitude(np.nan_to_num(samples.targets[:, self.robust]))) if is_screened else 1.0
         self.hold(tolerance=weights.tolerance, noise_gain=weights.noise_gain, zero=zero)
         self.hold(noise=np.zeros((2, len(self.labels))), outlier=np.full(len(self.labels), np.inf))
+        self.most_noise = np.inf if instrument.data.gridded else noise_bound(samples.points, samples.targets)
         self.seen, self.held_out = (_for_checks(samples, rows) for rows in (~samples.held, samples.held))
 
     def points(self, centers: Tensor) -> Tensor:
@@ -51,7 +58,7 @@ class PointwiseConstraint(Term):
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
         count = len(self.labels)
         _, frames, targets, share, given = rows.split([rows.shape[1] - 1 - 3 * count, 1, count, count, count], dim=1)
-        values = self.sight(jets[0], frames[:, 0].long())
+        values = self.sight(jets, frames[:, 0].long())
         variance = torch.maximum(given, self.noise[0] + self.noise[1] * (values.detach() - self.zero) ** 2)
         trust = 1 / (1 + ((values.detach() - targets) / self.outlier) ** 2)
         return (share * trust * (values - targets) ** 2 / (self.tolerance + self.noise_gain * variance)).mean(dim=0)
@@ -67,7 +74,7 @@ def adaptive_misfit(name: str, data_weight: float | None, stage: Stage) -> list[
         return []
     samples = instrument.samples(stage.physics, stage.pool, stage.interest(name), True, stage.rng)
     chosen = weights.fixed(instrument, data_weight) if data_weight else weights.of_data(stage, instrument)
-    batch = stage.batch * DATA_SHARE * weights.share_of(stage.experiment, instrument) ** 0.5
+    batch = stage.batch * stage.data_share * weights.share_of(stage.experiment, instrument) ** 0.5
     batch /= stage.sights[name].looks ** 0.33  # a mean over a window costs more, and scatters less
     chosen = chosen._replace(is_robust=instrument.settings.reject_outliers)
     return [PointwiseConstraint(stage, instrument, samples, chosen, batch_of(batch))] if len(samples.points) else []

@@ -1,5 +1,6 @@
 """A prior for a hidden temperature, of whose level layers the velocity says almost nothing."""
 
+import numpy as np
 import torch
 from torch import Tensor
 
@@ -18,6 +19,49 @@ class AmbientTerm(Term):
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
         return weights.AMBIENT * torch.sqrt(jets[0, :, self.column] ** 2 + 1e-4).mean()[None]
+
+
+class LevelTerm(Term):
+    """A weak pull of a slab towards a 2-D flow. Without it, the hidden motion could explain anything in the plane."""
+
+    needs_derivatives = holds_everywhere = True
+
+    def __init__(self, stage: Stage) -> None:
+        system = stage.physics.system
+        super().__init__(["level"], np.zeros((1, len(system.axes))), 0)
+        self.first = len(system.fields)
+
+    def forward(self, points: Tensor, jets: Tensor) -> Tensor:
+        return weights.LEVEL * jets[0, :, self.first :].square().sum(dim=1).mean()[None]
+
+
+class FrozenTerm(Term):
+    """A weak pull towards a pattern that a stream carries along unchanged.
+
+    It crosses the view so soon that the data hardly shows it change, and any change is balanced by a pressure.
+    """
+
+    needs_derivatives = holds_everywhere = True
+    drift: Tensor
+
+    def __init__(self, stage: Stage) -> None:
+        system, scales = stage.physics.system, stage.physics.scales
+        assert scales.stream
+        super().__init__(["frozen"], np.zeros((1, len(system.axes))), 0)
+        self.hold(drift=np.array([scales.velocity, *scales.stream]) / scales.velocity / scales.pace)
+
+    def forward(self, points: Tensor, jets: Tensor) -> Tensor:
+        axes = len(self.drift)
+        change = (self.drift[:, None, None] * jets[1 : 1 + axes, :, : axes - 1]).sum(dim=0)
+        return weights.FROZEN * change.square().mean()[None]
+
+
+def frozen_term(stage: Stage) -> list[Term]:
+    return [FrozenTerm(stage)]
+
+
+def level_term(stage: Stage) -> list[Term]:
+    return [LevelTerm(stage)]
 
 
 def ambient_term(stage: Stage) -> list[Term]:

@@ -18,7 +18,8 @@ _MIN_USABLE_SHARE = 0.1  # of a grid's nodes; paths through fewer would leave mo
 
 @dataclass
 class Stage:
-    """`batch` is the number of residual points in a step, and `pool` the number that they are drawn from.
+    """`batch` is the number of residual points in a step, and `pool` the number that they are drawn from. A misfit
+    draws `data_share` as many.
 
     `followed` are the instruments and scalars whose frames are compared along paths. `taken` counts the residual
     points that the terms made so far draw.
@@ -29,6 +30,7 @@ class Stage:
     batch: int
     pool: int
     rng: np.random.Generator
+    data_share: float
     taken: int = 0
 
     def __post_init__(self) -> None:
@@ -72,5 +74,5 @@ class Stage:
 
     @cached_property
     def residuals(self) -> Residuals:
-        physics = self.physics
-        return Residuals(physics.system, physics.scales, physics.coefficients, self.channels, physics.inferred)
+        physics, heights = self.physics, self.physics.system.coordinates.heights()
+        return Residuals(physics.system, physics.scales, physics.coefficients, self.channels, physics.inferred, heights)

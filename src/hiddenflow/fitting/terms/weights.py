@@ -16,7 +16,10 @@ from hiddenflow.instruments.experiment import Experiment
 FLOW_TOLERANCE = 0.01  # of velocity and pressure
 BESIDE_PATHS = 1e-3  # of a velocity that is measured in part of the flow, where it must count as much as the paths
 BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser fit would lose it
-APPROXIMATE_MOMENTUM = 0.1  # enough to give a pressure, and too little to bend the measured velocity
+EQUATIONS = 1.0
+LEVEL = 1.0
+CONT = 1.0
+FROZEN = 0.01
 BESIDE_A_PATCH = 3.0  # of the flow's equations, which carry the patch outwards; with none, more would slow the flow
 AMBIENT = 1e-3  # more would flatten a true plume
 CALM = 0.03  # more would hold back the fluid that a plume draws in
@@ -79,7 +82,8 @@ def of_equations(stage: Stage) -> list[float]:
     has_patch = stage.experiment.velocity_is_hidden and any(
         each.data.velocity for each in stage.experiment.instruments if not each.is_probe
     )
-    usual = APPROXIMATE_MOMENTUM if stage.physics.scope.approximate else BESIDE_A_PATCH if has_patch else 1.0
+    usual = BESIDE_A_PATCH if has_patch else EQUATIONS
+    chosen |= dict.fromkeys(system.continuity, CONT * usual)
     return [chosen.get(name, usual) for name in system.equations]
 
 
@@ -87,7 +91,7 @@ def _flow_tolerance(stage: Stage, name: str) -> float:
     scales = stage.physics.scales
     if name in STRESSES:  # as much flux of momentum as the velocity's own tolerance stands for
         return FLOW_TOLERANCE * (2 * scales.velocity * scales.unit["u"] / scales.unit[name]) ** 2
-    return BESIDE_PATHS if name in VELOCITY and stage.experiment.velocity_is_hidden else FLOW_TOLERANCE
+    return BESIDE_PATHS if name in VELOCITY and stage.experiment.velocity_is_hidden else FLOW_TOLERANCE * scales.pace
 
 
 def _of_scalar(stage: Stage, name: str) -> ScalarWeights:

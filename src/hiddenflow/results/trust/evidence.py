@@ -71,7 +71,7 @@ def _misfits(run: Run, experiment: Experiment) -> tuple[dict[str, Agreement], di
             error = misfit.held_points or misfit.seen
             noise, beyond = instrument.assess(name, run.field.evaluate, run.physics, experiment.times, error)
             found[label] = Agreement(misfit.held_points, misfit.held_frames, noise, beyond / unit)
-            units[label] = run.unit(instrument.derived.get(name, (name,))[0])
+            units[label] = run.unit(name) or run.unit(instrument.derived.get(name, (name,))[0])
     for name, sample in run.samples.items():
         if sample.comparison:
             label = "displacement" if len(run.samples) == 1 else f"{name}.displacement"
