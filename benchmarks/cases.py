@@ -13,6 +13,8 @@ from hiddenflow.simulate.plume import Plume
 DATA = Path(os.environ.get("HIDDENFLOW_DATA", Path(__file__).parents[2] / "shared" / "data"))
 AIR = ("case=bos", "fluid=air")
 WAKE = ("case=piv", "fluid.nu=0.01", "fluid.rho=1")
+WATER = ("case=piv", "fluid.nu=1e-6", "fluid.rho=1000")
+STEP = ("case=piv", "fluid.nu=7.2993e-5", "fluid.rho=1", "data.steady=true")
 ROLLS = (
     *("case=bos", "data.steady=true", "fluid.ambient=1.5", "fluid.beta=1", "fluid.rho=1", "fluid.gravity=[0,-1]"),
     *("fluid.nu=0.0083666", "fluid.alpha=0.0119523"),
@@ -35,8 +37,8 @@ class Case:
         return errors["plume_velocity" if self.ambient else "velocity"]
 
 
-def files(folder, name):
-    return lambda: (DATA / folder / name, DATA / folder / "truth.npz")
+def files(folder, name, truth="truth.npz"):
+    return lambda: (DATA / folder / name, DATA / folder / truth)
 
 
 def plume_changed(change, name="temperature.npz"):
@@ -84,6 +86,13 @@ CASES = {
     "cylinder": Case(WAKE, 90, files("cylinder_re100", "velocity.csv")),
     "cylinder_noisy": Case(WAKE, 90, files("cylinder_re100", "velocity_noisy.csv")),
     "cylinder_nu": Case((*WAKE, "fluid.nu=0.03", "infer=[nu]"), 120, files("cylinder_re100", "velocity.csv")),
+    "wake_plane": Case((), 600, files("wake3d", "plane.yaml", "plane_truth.npz")),
+    "wake_stereo": Case((), 600, files("wake3d", "stereo.yaml", "plane_truth.npz")),
+    "wake_tracks": Case(WATER, 600, files("wake3d", "tracks.csv", "tracks_truth.npz")),
+    "wake_tracks_sparse": Case(WATER, 600, files("wake3d", "tracks_sparse.csv", "tracks_truth.npz")),
+    "wake_snapshots": Case((*WATER, "data.steady=true"), 60, files("wake3d", "snapshots.npz", "snapshots_truth.npz")),
+    "duct": Case(WATER, 300, files("duct_particles", "particles.npz")),
+    "step": Case(STEP, 100, files("step_les", "mean.npz")),
     "plume2d_spoilt": Case(AIR, 90, plume_changed(spoilt)),
     "weak_plume": Case(AIR, 90, simulated(excess=6, sources=(0.008,), width=0.008, frames=80)),
     "twin_plumes": Case(AIR, 90, simulated(excess=45, sources=(-0.014, 0.012), width=0.004, cells=128)),

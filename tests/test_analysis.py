@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pytest
 import sympy
-from flows import BELTRAMI, BUOYANT_FLUID, BURGERS, NU, TAYLOR_GREEN, buoyant_layers, t, x, y, z
+from flows import BELTRAMI, BUOYANT_FLUID, BURGERS, NU, TAYLOR_GREEN, VISCOUS, buoyant_layers, t, vortices, x, y, z
 
 import hiddenflow
 from hiddenflow import HiddenflowError
@@ -26,6 +26,10 @@ class Exact:
 
     solution: dict
     axes: list
+
+    @property
+    def trained(self):
+        return self
 
     def evaluate(self, points, channels):
         fields = sympy.Matrix(list(self.solution.values()))
@@ -111,8 +115,49 @@ def test_lift_and_added_mass_of_a_cylinder_in_potential_flow(exact):
     for force in (hiddenflow.body_force(run, times=[1]), hiddenflow.body_force(run, circle=[0, 0, 0.5], times=[1])):
         assert force["force_y"] == pytest.approx(2 * 1.5 * circulation, rel=1e-3)
         assert force["force_x"] == pytest.approx(2 * 2 * np.pi * 0.25 * 0.5, rel=0.01)
+        assert force["force_y_std"] < 0.01 * force["force_y"] and force.units["force_y"] == "N/m"
+    force = hiddenflow.body_force(run, times=[1], speed=1.5)
+    assert force["area"] == pytest.approx(1, rel=0.01)
+    assert np.hypot(force["cd"], force["cl"]) == pytest.approx(np.hypot(4.5, np.pi / 2) / 1.5**2, rel=0.02)
     with pytest.raises(HiddenflowError, match="surround"):
         hiddenflow.body_force(run, circle=[2.4, 0, 0.5])
+
+
+def test_cp_around_a_cylinder_in_potential_flow(exact):
+    potential = -1.5 * x * (1 + 0.04 / (x**2 + y**2))
+    u, v = potential.diff(x), potential.diff(y)
+    body = Cylinder(np.zeros(2), 0.2, np.array([0, 0, 1.0]))
+    run = replace(exact({"u": u, "v": v, "p": 7 - u**2 - v**2}, -3, 3, solids=[body]), spacing=np.full(2, 0.01))
+    wall = hiddenflow.surface_loads(run)
+    assert wall["speed"] == pytest.approx(1.5, rel=0.01) and wall.units["wall_shear_x_std"] == "Pa"
+    np.testing.assert_allclose(wall["cp"], 1 - 4 * (wall["y"] / 0.2) ** 2, atol=0.03)
+    assert 0 < wall["cp_std"].max() < 0.2 and (np.diff(np.arctan2(wall["y"], wall["x"])) > -0.01).all()
+    assert hiddenflow.surface_loads(run, speed=3)["cp"].max() == pytest.approx(1, abs=0.01)
+
+
+def test_shear_and_heat_transfer_on_a_wall_and_what_a_thin_layer_leaves_in_doubt(exact):
+    def wall(thickness):
+        layer = sympy.exp(-y / thickness)
+        run = exact({"u": 3 * (1 - layer), "v": 0 * x, "T": BUOYANT_FLUID["ambient"] + 10 * layer})
+        return hiddenflow.surface_loads(replace(run, spacing=np.full(2, 0.05)), "y_min", length=2)
+
+    thick, thin = wall(1), wall(0.05)
+    np.testing.assert_allclose(thick["wall_shear_x"], 2 * NU * 3)
+    np.testing.assert_allclose(thick["heat_flux"], 2 * 5 * 0.2 * 10)
+    np.testing.assert_allclose(thick["nusselt"], 2)
+    assert thick.units["heat_flux"] == "W/m^2" and not thick["wall_shear_y"].any()
+    for name in ("wall_shear_x", "nusselt"):
+        assert (thick[f"{name}_std"] < 0.01 * thick[name]).all() and (thin[f"{name}_std"] > 0.3 * thin[name]).all()
+
+
+def test_figures_carry_a_failed_verdict_and_bad_requests_are_refused(vortex_run, fit):
+    run = fit(vortices(), "case=piv", *VISCOUS, "train.max_steps=5")
+    with pytest.warns(UserWarning, match="Do not rely"):
+        assert "not converged" in hiddenflow.surface_loads(run, "x_max").verdict
+    assert not hiddenflow.surface_loads(vortex_run).verdict
+    for request, cause in (({"surface": "top"}, "y_max"), ({"surface": 1}, "1 solids"), ({"speed": 0}, "positive")):
+        with pytest.raises(HiddenflowError, match=cause):
+            hiddenflow.surface_loads(vortex_run, **request)
 
 
 def test_the_command_prints_json(vortex_run, capsys):
@@ -120,6 +165,9 @@ def test_the_command_prints_json(vortex_run, capsys):
     assert json.loads(capsys.readouterr().out)["volume_flow"][0] == pytest.approx(-np.sin(3) * np.sin(0.5), abs=0.01)
     assert main(["analyse", str(vortex_run.path), "--force"]) == 0
     assert len(json.loads(capsys.readouterr().out)["force_x"]) == 6
+    assert main(["analyse", str(vortex_run.path), "--surface", "--times", "0.5"]) == 0
+    assert json.loads(capsys.readouterr().out)["units"]["p_std"] == "Pa"
+    assert main(["analyse", str(vortex_run.path), "--force", "--difference", "3"]) == 2
     with pytest.raises(HiddenflowError, match="cannot give heat_flux"):
         vortex_run.predict(["heat_flux"], t=0, x=1, y=1)
 
@@ -142,3 +190,4 @@ def test_a_sphere_in_creeping_flow_has_stokes_drag(exact):
     sphere = Cylinder(np.array([0, 1.5]), 0.3, np.array([0, 0, 1.0]))
     force = hiddenflow.body_force(exact(solution, solids=[sphere], coordinates=Axisymmetric()), times=[0])
     assert "force_x" not in force and force["force_y"] == pytest.approx(6 * np.pi * 2 * NU * 0.3 * speed, rel=0.002)
+    assert force["area"] == pytest.approx(np.pi * 0.3**2, rel=0.02) and force["cd"] > 0 and "cl" not in force

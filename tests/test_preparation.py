@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from flows import vortices
+from flows import lamb_oseen, sample, vortices
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -83,6 +83,13 @@ def test_a_jet_two_nodes_wide_is_not_spurious():
     x = np.arange(20.0)
     jet = np.tile(np.exp(-((x - 9) ** 2) / 2), (20, 1))
     assert reject_outliers(read({"x": x, "y": x, "u": 0 * jet, "v": jet})).origin.rejected == 0
+
+
+@given(st.floats(0, 1), st.floats(0, 1))
+def test_a_vortex_whose_core_is_one_node_wide_is_not_spurious(right, up):
+    axis = np.arange(40.0) - 20
+    flow = sample(lamb_oseen(1.0), "uv", y=axis + up, x=axis + right)
+    assert reject_outliers(read(flow | {"u": flow["u"] + 0.6})).origin.rejected == 0
 
 
 def test_crops_strides_and_masks():

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import torch
 from flows import BELTRAMI, QUIET, VISCOUS, sample, vortices
 from vendors import FORMATS, Frame
 
@@ -14,6 +15,8 @@ from hiddenflow import HiddenflowError
 from hiddenflow.cli import main
 from hiddenflow.configure import configure
 from hiddenflow.data.preparation.planarity import divergence_share
+from hiddenflow.fitting.schedule import Budget
+from hiddenflow.fitting.sizing import choose_sizes
 from hiddenflow.problem import pose
 
 PIV = ("case=piv", *VISCOUS, "train.batch=256")
@@ -47,23 +50,50 @@ def test_a_flow_that_is_not_planar_keeps_its_divergence_and_its_detail(fit):
     withheld = np.random.default_rng(0).random(flow["u"].shape) < 0.1
     run = hiddenflow.load(fit(flow | {"u": np.where(withheld, np.nan, flow["u"])}, *PIV, "train.max_steps=250").path)
     found = run.predict(["vorticity"], t=flow["t"][:, None, None], y=AXIS[:, None], x=AXIS)
-    assert "p" not in found and findings(run) == ["not_planar"]
+    assert "plus a spline" in run.field.describe() and "not_planar" in findings(run)
     assert np.std((found["u"] - flow["u"])[withheld]) < 0.01
     curl = -0.9 * np.sin(3 * AXIS) - 1.4 * np.cos(14 * AXIS[:, None])
     assert np.std(found["vorticity_z"] - curl) < 0.15 * np.std(curl)
 
 
-def test_an_approximate_pressure_is_given_on_request_and_marked(fit):
-    run = fit(spreading(), *PIV, "train.max_steps=5", "data.approximate_pressure=true")
-    assert list(run.system.equations) == ["momentum_x", "momentum_y"] and "APPROXIMATE" in run.physics.scope.notes[0]
-    assert "p_approximate [Pa]" in hiddenflow.export(run, format="csv", frames=1).read_text()
-
-
-def test_stereo_stays_a_plane(fit):
+def test_continuity_alone_is_given_up_in_a_plane_that_the_flow_crosses(fit):
     data = sample(BELTRAMI, "uvw", t=np.array([0, 0.01]), z=np.array([0.4]), y=AXIS[::3], x=AXIS[::3])
-    run = fit(data, *PIV, "train.max_steps=300")
+    run = fit(data, "case=piv_continuity", "train.batch=256", "train.max_steps=300")
     assert (run.system.axes, run.system.fields, run.system.equations) == (["t", "x", "y"], ["u", "v", "w"], {})
     np.testing.assert_allclose(run.predict(t=0, x=AXIS[::3], y=0)["w"], data["w"][0, 0, 0], atol=0.1)
+
+
+def test_weak_eddies_in_a_fast_stream_get_their_pressure(fit):
+    times, axis = np.arange(20) * 0.005, np.linspace(0, 0.1, 32)
+    now, y, x = np.meshgrid(times, axis, axis, indexing="ij")
+    k = 2 * np.pi / 0.08
+    size, phase = 0.005 * np.exp(-2e-6 * k * k * now), k * (x - now)
+    flow = {"u": 1 + size * np.sin(phase) * np.cos(k * y), "v": -size * np.cos(phase) * np.sin(k * y)}
+    settings = ("case=piv", "fluid.nu=1e-6", "fluid.rho=1000", "train.batch=512", "train.max_steps=800")
+    run = hiddenflow.load(fit({"t": times, "y": axis, "x": axis, **flow}, *settings).path)
+    true = 250 * size**2 * (np.cos(2 * phase) + np.cos(2 * k * y))
+    error = run.predict(t=now, y=y, x=x)["p"] - true
+    assert np.std(error - error.mean(axis=(1, 2), keepdims=True)) < 0.15 * np.std(true)
+
+    standing = {name: np.broadcast_to(values[0], now.shape) for name, values in flow.items()}
+    assert not pose(
+        configure(settings), {"t": times, "y": axis, "x": axis, **standing}
+    ).experiment.physics.scales.stream
+
+
+def test_the_network_grows_with_the_eddies_and_the_budget():
+    def width(wavenumber, seconds):
+        t, y, x = np.meshgrid(np.linspace(0, 4, 30), np.linspace(0, 3, 90), np.linspace(0, 3, 90), indexing="ij")
+        flow = {
+            "u": np.sin(wavenumber * x) * np.cos(wavenumber * y),
+            "v": -np.cos(wavenumber * x) * np.sin(wavenumber * y),
+        }
+        problem = pose(configure(PIV), {"t": t[:, 0, 0], "y": y[0, :, 0], "x": x[0, 0], **flow})
+        return choose_sizes(
+            problem.experiment, problem.settings.model, None, torch.device("cpu"), Budget(seconds)
+        ).width
+
+    assert width(1, 600) == width(8, 10) == 64 < width(4, 600) < width(8, 600)
 
 
 def test_frames_that_do_not_resolve_time_are_fitted_one_by_one(fit):

@@ -39,7 +39,9 @@ __all__ = [
 ]
 
 _HOMES = {
-    **dict.fromkeys(("body_force", "plane_flow", "probe_spectrum", "surface_loads", "time_statistics"), "results.analysis"),
+    **dict.fromkeys(
+        ("body_force", "plane_flow", "probe_spectrum", "surface_loads", "time_statistics"), "results.analysis"
+    ),
     **dict.fromkeys(("add_uncertainty", "resume"), "resuming"),
     **{"export": "output.request", "fit": "launching", "load": "results.storage", "read": "data"},
     **{"Run": "results.run", "score": "results.scoring", "write_report": "output.report.page"},

@@ -130,7 +130,7 @@ def _findings(instruments: list[Instrument], is_round: bool) -> tuple[list[str],
             obstacles.append(addressed_to(each.name, str(error)))
             continue
         if shortfall.not_planar:
-            findings.append(f"the flow is not planar, as {shortfall.not_planar}; a fit returns the velocity")
+            findings.append(f"the flow is not planar, as {shortfall.not_planar}; its pressure will be less certain")
         if shortfall.separate_frames and each.is_alone:
             findings.append(f"time is not resolved, as {shortfall.separate_frames}; a fit takes each frame by itself")
     return findings, obstacles

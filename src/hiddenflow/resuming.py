@@ -21,6 +21,7 @@ from hiddenflow.plan import write_plan
 from hiddenflow.problem import Problem, pose
 from hiddenflow.results import folders
 from hiddenflow.results.fingerprint import first_difference
+from hiddenflow.results.migration import settings_of_format_3
 from hiddenflow.results.ownership import CHECKPOINTS
 from hiddenflow.results.run import Run
 from hiddenflow.results.storage import load, save_uncertainty, saved_settings
@@ -97,7 +98,7 @@ def _settings_again(
     keys = {re.sub(r"^instruments\.[\w-]+\.", "instruments.NAME.", key_of(change)) for change in changes}
     if fixed := keys - set(_CHANGEABLE):
         raise HiddenflowError(f"{min(fixed)} cannot change after a fit has begun; these can: {', '.join(_CHANGEABLE)}")
-    settings = configure(changes, config_dir, saved)
+    settings = configure(changes, config_dir, settings_of_format_3(saved))
     if new := set(keywords.classes) - set(settings.classes):
         raise HiddenflowError(
             f"{folder} was not fitted with equations.{min(new)}, but with {', '.join(settings.classes)}"

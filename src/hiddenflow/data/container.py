@@ -17,7 +17,8 @@ class Provenance:
     `needs` names the setting that would convert a quantity, and under `y_axis` the one that says which way y points.
     `flagged` counts the values that the file marks as bad, and `rejected` the spurious vectors.
     `counts_frames` says that the times come from frame numbers. `fluctuation` is that of the frames which a mean was
-    taken from, as a share of the speed, if it is large enough to matter.
+    taken from, as a share of the speed, if it is large enough to matter, and `divergence` is their
+    `divergence_share`.
     """
 
     format: str = "arrays"
@@ -31,6 +32,7 @@ class Provenance:
     counts_frames: bool = False
     rejected: int = 0
     fluctuation: float = 0.0
+    divergence: float = 0.0
     remarks: tuple[str, ...] = ()
 
 

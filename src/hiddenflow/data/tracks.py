@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.names import ACCELERATION, SPACE, VELOCITY, quantity
@@ -13,8 +14,8 @@ from hiddenflow.data.trajectories import REACH, Stretches, likeliest
 
 _LONGEST_STEP = 3.5  # in usual steps; a track that resumes later is not joined across its gap
 _USUAL_STEP = 0.75  # a quantile, so that a record of four pulses takes the pause between its pairs as usual
-_JUMP = 8.0  # times the median change of velocity; less would cut tracks in strong vortices, whose changes are large
-_CONTRAST = 3.0  # times the changes further along the track, which a vortex raises and a wrong link does not
+_JUMP = 8.0  # times the median; less would cut tracks for their noise
+_CONTRAST = 3.0  # times the least jump further along the track, which a vortex raises and a wrong link does not
 _SAMPLED = 1000  # steps that give the roughness and the noise to a few percent
 _CHUNK = 2**14
 
@@ -37,7 +38,9 @@ class _Tracks:
 
     def velocities(self, steps: np.ndarray) -> np.ndarray:
         """Along the chords."""
-        return (self.positions[steps + 1] - self.positions[steps]) / (self.times[steps + 1] - self.times[steps])[:, None]
+        return (self.positions[steps + 1] - self.positions[steps]) / (self.times[steps + 1] - self.times[steps])[
+            :, None
+        ]
 
     def middles(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (self.times[steps] + self.times[steps + 1]) / 2, (self.positions[steps] + self.positions[steps + 1]) / 2
@@ -56,6 +59,8 @@ class _Tracks:
 
 def follow_tracks(arrays: Arrays, with_acceleration: bool) -> Followed:
     """`arrays` have a `track` number for each position. Other quantities are averaged over each step."""
+    if arrays["t"].ndim == 1:  # it runs along the first dimension
+        arrays = arrays | {"t": arrays["t"].reshape(-1, *[1] * (arrays["x"].ndim - 1))}
     columns = dict(zip(arrays, map(np.ravel, np.broadcast_arrays(*arrays.values())), strict=True))
     order = np.lexsort([columns["t"], columns["track"]])
     order = order[columns["track"][order] >= 0]  # trackers give -1 to the particles that they could not link
@@ -83,19 +88,27 @@ def _joined(numbers: np.ndarray, times: np.ndarray, positions: np.ndarray) -> _T
 
 
 def _wrong_links(tracks: _Tracks) -> np.ndarray:
-    """The steps on both sides of a sudden change of velocity, unless their other neighbour agrees with them."""
-    velocities = np.full(tracks.positions.shape, np.nan)
-    velocities[tracks.is_joined] = tracks.velocities(np.flatnonzero(tracks.is_joined))
-    changes = np.linalg.norm(np.diff(velocities, axis=0), axis=1)
-    if np.isnan(changes).all():
-        return np.zeros(len(velocities), bool)
-    rounding = 1e-6 * np.nanmax(np.abs(velocities))
-    numbers = np.pad(np.cumsum(~tracks.is_joined), 4, "edge")
-    around = np.lib.stride_tricks.sliding_window_view(np.pad(changes, 4, constant_values=np.nan), 8)
-    own = np.lib.stride_tricks.sliding_window_view(numbers[:-1], 8) == numbers[4:-4, None]
-    calmest = np.fmin.reduce(np.where(own, around, np.nan)[:, [1, 2, 5, 6]], axis=1)
-    limit = np.fmax(max(_JUMP * np.nanmedian(changes), rounding), _CONTRAST * calmest)
-    return tracks.is_joined & (np.fmin(around[:, 3], around[:, 4]) > limit)
+    """The steps whose velocity lies far off the line between those of the steps before and after.
+
+    That drags its neighbours half as far off theirs. The first and last step of a track go with the one beside them.
+    """
+    is_joined = tracks.is_joined
+    inner = 1 + np.flatnonzero(is_joined[:-2] & is_joined[1:-1] & is_joined[2:])
+    if not len(inner):
+        return np.zeros_like(is_joined)
+    (earlier, now, later), (before, own, after) = zip(
+        *((tracks.middles(inner + shift)[0], tracks.velocities(inner + shift)) for shift in (-1, 0, 1)), strict=True
+    )
+    jumps = np.full(len(is_joined), np.nan)
+    jumps[inner] = np.linalg.norm(
+        own - before - (after - before) * ((now - earlier) / (later - earlier))[:, None], axis=1
+    )
+    around = sliding_window_view(np.pad(jumps, 3, constant_values=np.nan), 7)[inner]
+    usual = max(_JUMP * np.median(jumps[inner]), 1e-6 * np.abs(own).max())
+    limit = np.fmax(usual, _CONTRAST * np.fmin.reduce(around[:, [0, 1, 5, 6]], axis=1))
+    is_wrong = np.zeros_like(is_joined)
+    is_wrong[inner] = (jumps[inner] > limit) & (jumps[inner] > 0.75 * np.fmax.reduce(around[:, 2:5], axis=1))
+    return is_wrong | (is_joined & np.isnan(jumps) & (np.roll(is_wrong, 1) | np.roll(is_wrong, -1)))
 
 
 def _motion(tracks: _Tracks, steps: np.ndarray, space: list[str]) -> Arrays:

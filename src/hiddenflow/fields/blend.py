@@ -1,6 +1,6 @@
 """Fields for successive windows of time, joined into one."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Self
 
@@ -45,6 +45,10 @@ class Blend(Field):
 
     def describe(self) -> str:
         return f"{self.windows[0].field.describe()}; windows: {len(self.windows)}"
+
+    @property
+    def trained(self) -> "Blend":
+        return Blend([replace(window, field=window.field.trained) for window in self.windows])
 
     def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
         if len(self.windows) == 1 or not len(points):

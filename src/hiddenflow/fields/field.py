@@ -74,13 +74,15 @@ def field_from(state: State) -> Field:
 @register("sum")
 @dataclass
 class Sum(Field):
-    """A trained field, and what was added to it afterwards."""
+    """A trained field, and what was added afterwards to its first outputs."""
 
     parts: list[Field]
 
     def evaluate(self, points: np.ndarray, channels: Channels = VALUES) -> np.ndarray:
-        first, *others = (part.evaluate(points, channels) for part in self.parts)
-        return sum((jets.astype(first.dtype) for jets in others), first)
+        total, *others = (part.evaluate(points, channels) for part in self.parts)
+        for jets in others:
+            total[..., : jets.shape[2]] += jets
+        return total
 
     def state(self) -> State:
         return {"kind": self.kind, "parts": [part.state() for part in self.parts]}

@@ -25,7 +25,8 @@ from hiddenflow.fitting.terms.frames import why_not_followed
 from hiddenflow.fitting.terms.interior import plain_equations, weighted_equations
 from hiddenflow.fitting.terms.paths import path_terms
 from hiddenflow.fitting.terms.pointwise import adaptive_misfit, plain_misfit
-from hiddenflow.fitting.terms.prior import ambient_term, frozen_term, level_term
+from hiddenflow.fitting.terms.prior import ambient_term, frozen_term
+from hiddenflow.fitting.terms.slab import slab_equations
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.fitting.terms.term import Term
 from hiddenflow.instruments.experiment import Experiment
@@ -82,7 +83,14 @@ class Recipe:
         torch.manual_seed(train.seed)
         field = field_from(start.field).trained if start else new_field(experiment, self.model, sizes)
         assert isinstance(field, TrainableField)
-        stage = Stage(experiment, list(self.followed), sizes.batch, sizes.pool, np.random.default_rng(train.seed), sizes.data_share)
+        stage = Stage(
+            experiment,
+            list(self.followed),
+            sizes.batch,
+            sizes.pool,
+            np.random.default_rng(train.seed),
+            sizes.data_share,
+        )
         terms = [term for ingredient in self.ingredients for term in ingredient.make(stage)]
         rate, steps = train.learning_rate or learning_rate(field), self._steps(experiment, budget, sizes.batch)
         system = experiment.physics.system
@@ -121,11 +129,11 @@ def own_recipe(experiment: Experiment, model: ModelSettings, train: TrainSetting
     if any(each.is_reconstructed for each, _ in followed) and is_free_plume(experiment):
         ingredients.append(Ingredient("a weak pull of the surroundings towards rest", calm_term))
     return Recipe(
-        [*ingredients, *_equations(experiment, weighted_equations)],
+        [*ingredients, *_equations(experiment, slab_equations if system.coordinates.is_slab else weighted_equations)],
         model,
         train,
         followed=tuple((each.name, name) for each, name in followed),
-        adds_detail=len(system.space) == 2 and not limits.isdisjoint(_LEAVE_DETAIL) and not system.equations,
+        adds_detail=len(system.space) == 2 and not limits.isdisjoint(_LEAVE_DETAIL),
         notes=tuple(f"{each.label(name)} has no particle paths, as {why}." for each, name, why in reasons if why),
         revises=bool(system.equations) and any(each.is_reconstructed for each in experiment.instruments),
     )
@@ -151,11 +159,9 @@ def _equations(experiment: Experiment, make: Callable[[Stage], list[Term]]) -> l
     system = experiment.physics.system
     if not system.equations:
         return []
-    ingredients = [Ingredient("the equations", make)]
+    ingredients = [Ingredient("the equations in a slab" if system.coordinates.is_slab else "the equations", make)]
     if "T" in system.fields and "T" not in experiment.mapped and not experiment.velocity_is_hidden:
         ingredients.append(Ingredient("a weak pull of T towards ambient", ambient_term))
-    if system.coordinates.is_slab:
-        ingredients.append(Ingredient("a weak pull towards a 2-D flow", level_term))
     if experiment.physics.scales.stream:
         ingredients.append(Ingredient("a weak pull towards a pattern that the stream only carries", frozen_term))
     return ingredients

@@ -254,7 +254,10 @@ class Instrument:
         unit, is_known = float(self.scaling(physics)[1][column]), np.isfinite(data.fields[name])
         if data.gridded and is_known.mean() > _DENSE and min(data.shape[-len(data.space) :]) > 8:
             level = unit * noise.rms(self.noise_spectrum(name, physics))
-            return level, max(0.0, error**2 - level**2) ** 0.5
+            beyond = max(0.0, error**2 - level**2) ** 0.5
+            if name in VELOCITY:  # vectors are noisier where the flow is steep than in the quiet blocks
+                beyond = min(beyond, unit * self._split_misfit(name, flow, physics, times)[1])
+            return level, beyond
         level, shared = self._split_misfit(name, flow, physics, times)
         return unit * level, unit * shared
 

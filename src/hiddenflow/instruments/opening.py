@@ -86,9 +86,8 @@ def shortfall_of(instruments: list[Instrument], solids: list[Shape], is_round: b
             if len(instruments) > 1 and len(each.record.times) < 2 and not each.settings.steady:
                 found[-1].separate_frames = "it is one snapshot"
     separate = [each.separate_frames for each in found]
-    return Shortfall(
-        max((each.not_planar for each in found), default=""), separate[0] if found and all(separate) else ""
-    )
+    strongest = max(found, key=lambda each: each.crossing, default=Shortfall())
+    return replace(strongest, separate_frames=separate[0] if found and all(separate) else "")
 
 
 def _open(

@@ -92,7 +92,7 @@ class Sight(torch.nn.Module):
         return (centers + self._reach() * self.pattern[:, None]).flatten(0, 1)
 
     def forward(self, jets: Tensor, frames: Tensor | None = None) -> Tensor:
-        """The recorded quantities of each sample, from the field's jets at its `points`. Without `frames`, no offsets."""
+        """The recorded quantities of each sample, from the jets at its `points`. Without `frames`, no offsets."""
         values = jets[0, :, : len(self.fields)]
         columns = dict(zip(self.fields, values.unbind(1), strict=True))
         if self.channels.first:
@@ -124,7 +124,9 @@ class Sight(torch.nn.Module):
         velocity, slopes = offsets + units * jets[0, :, :dim], jets[1 : dim + 2, :, :dim] * self.rates[:, None, None]
         found = units * (slopes[0] + (velocity.T[:, :, None] * slopes[1:]).sum(dim=0))
         named = zip(ACCELERATION, found.unbind(1), strict=False)
-        return {name: each / self.scaling[1, self.recorded.index(name)] for name, each in named if name in self.recorded}
+        return {
+            name: each / self.scaling[1, self.recorded.index(name)] for name, each in named if name in self.recorded
+        }
 
     def _reach(self) -> Tensor:
         """The root of the fourth moment over the second. A blur is learnt through the weights alone."""

@@ -41,6 +41,7 @@ class Choice:
         asked = self._system(classes)
         if asked.is_like(self._system({"flow": NavierStokes})):
             return self._for_velocity(asked, shortfall)
+        shortfall = shortfall.without_weak_crossing()
         if asked.is_like(self._system({"flow": Continuity})):
             return self._without_pressure(asked, shortfall, Scope())
         if reason := shortfall.not_planar or (self.frames > 1 and shortfall.separate_frames):
@@ -69,20 +70,23 @@ class Choice:
         return System.from_classes(classes, dim, bool(self.frames), self.coordinates)
 
     def _for_velocity(self, asked: System, shortfall: Shortfall) -> tuple[System, Scope]:
+        if shortfall.separate_frames or self.coordinates.is_round:  # neither has a slab
+            shortfall = shortfall.without_weak_crossing()
         if reason := shortfall.separate_frames:
             steady = "data.steady=true gives one if the flow is steady"
             scope = Scope(notes=[f"The data does not resolve time: {reason}. There is no pressure; {steady}."])
             return self._without_pressure(self._system({"flow": Continuity}), shortfall, scope)
+        if shortfall.not_planar and self.coordinates.is_round:
+            return self._without_pressure(asked, shortfall, Scope())
         is_mean = self.stated.steady and is_turbulent_mean(self.data, self.stated, self.fluid)
         classes = {"flow": ReynoldsAveraged if is_mean else NavierStokes}
         if not shortfall.not_planar:
             return self._system(classes) if is_mean else asked, Scope()
-        if self.coordinates.is_round:
-            return self._without_pressure(asked, shortfall, Scope())
+        text = f"The flow is not planar: {shortfall.not_planar}."
+        limit = Limit(NOT_PLANAR, text, "A plane shows only part of its pressure; p_std has the size of the rest.")
+        scope = Scope(notes=[f"{text} It is fitted as a 3-D flow, in a thin slab around the plane."], limits=[limit])
         slab = Slab(has_w="w" in self.data.fields, crossing=shortfall.crossing)
-        text, advice = f"The flow crosses the plane: {shortfall.not_planar}.", "The pressure is known within p_std."
-        note = f"{text} It is fitted as a 3-D flow in a thin slab around the plane."
-        return replace(self, coordinates=slab)._system(classes), Scope(notes=[note], limits=[Limit(NOT_PLANAR, text, advice)])
+        return replace(self, coordinates=slab)._system(classes), scope
 
     def _without_pressure(self, system: System, shortfall: Shortfall, scope: Scope) -> tuple[System, Scope]:
         if shortfall.not_planar:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -11,8 +11,6 @@ import sympy
 from hiddenflow.base.names import SPACE, STRESSES, VELOCITY
 
 _OFF_AXIS = 1e-4  # of the length scale; any nearer, and single precision loses the terms in 1 / radius
-_REACH = 0.045
-_DEGREE = 2
 
 
 @dataclass(frozen=True)
@@ -107,7 +105,9 @@ class Axisymmetric(Coordinates):
         return turned - self.derivative(field, "z") / x if others == ["x"] else turned
 
     def express(self, residual: sympy.Expr, fields: set[str]) -> sympy.Expr:
-        return residual.xreplace(self._own_symbols(residual, fields) | dict.fromkeys(sympy.symbols("z g_z"), sympy.S.Zero))
+        return residual.xreplace(
+            self._own_symbols(residual, fields) | dict.fromkeys(sympy.symbols("z g_z"), sympy.S.Zero)
+        )
 
     def is_odd(self, field: str) -> bool:
         return _is_component(field) and len(field.replace("v", "")) == 1
@@ -137,8 +137,8 @@ class Slab(Coordinates):
     is_slab: ClassVar[bool] = True
     has_w: bool = False
     crossing: float = 1.0
-    reach: float = field(default_factory=lambda: _REACH)
-    degree: int = field(default_factory=lambda: _DEGREE)
+    reach: float = 0.045  # of the length scale; more needs a higher degree, and less lets the outputs vary too freely
+    degree: int = 2  # the least that has friction across the plane; a higher one slows the fit and gains nothing
 
     def directions(self, space: list[str]) -> list[str]:
         return list(SPACE)

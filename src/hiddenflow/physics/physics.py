@@ -22,7 +22,8 @@ class Limit(NamedTuple):
 class Scope:
     """How far the equations that were asked for could be kept.
 
-    Without `resolves_time`, each frame stands alone. `approximate` are the fields whose equations omit terms.
+    Without `resolves_time`, each frame stands alone. `approximate` are the fields whose equations omit terms,
+    which only runs of format 3 or earlier have.
     """
 
     resolves_time: bool = True

@@ -126,7 +126,9 @@ def _carrying_stream(
     if not (is_free and data and data.has_velocity and data.extended == system.space):
         return None, 1.0
     stream = np.array([samples[name].mean() for name in system.velocity])
-    own_speed = math.hypot(*(amplitude(samples[name] - mean) for name, mean in zip(system.velocity, stream, strict=True)))
+    own_speed = math.hypot(
+        *(amplitude(samples[name] - mean) for name, mean in zip(system.velocity, stream, strict=True))
+    )
     if not 0 < own_speed < _WEAK * speed or (change := change_in_stream(data, stream)) == 1:
         return None, 1.0
     return stream.tolist(), max(own_speed / speed, change)

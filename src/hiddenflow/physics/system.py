@@ -59,7 +59,9 @@ class System(PDE):
         flat = {name: coordinates.express(_flatten(residual), fields) for name, residual in equations.items()}
         flat = {name: residual for name, residual in flat.items() if residual != 0}
         used = {symbol.name.split("__")[0] for residual in flat.values() for symbol in residual.free_symbols}
-        return cls(["t", *space] if time else space, in_order(fields & used - set(coordinates.unseen())), flat, coordinates)
+        return cls(
+            ["t", *space] if time else space, in_order(fields & used - set(coordinates.unseen())), flat, coordinates
+        )
 
     @property
     def space(self) -> list[str]:

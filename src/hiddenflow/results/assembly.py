@@ -66,7 +66,7 @@ def finish(campaign: Campaign, folder: Path) -> Run:
         spacing=_spacing(experiment),
         informed=informed_region(physics, field, _clues(experiment, diagnostics), *_regions(experiment)),
     )
-    run.unseen_pressure = unseen_pressure(run)
+    run.unseen_pressure = unseen_pressure(run.trained)
     return run
 
 

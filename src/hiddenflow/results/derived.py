@@ -49,7 +49,9 @@ class LocalFlow:
         if symbol in self.fields:
             return self.fields[symbol]
         jets = self.jets[self.channels.index(system.axes)[system.along(symbol)]]
-        parts = (share * jets[:, system.outputs.index(name)].astype(float) for name, share in system.shares(symbol).items())
+        parts = (
+            share * jets[:, system.outputs.index(name)].astype(float) for name, share in system.shares(symbol).items()
+        )
         return scales.offset.get(symbol, 0.0) + scales.unit_of(symbol) * np.add.reduce(list(parts))
 
     @cached_property

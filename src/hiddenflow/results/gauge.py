@@ -50,7 +50,9 @@ def even_positions(domain: Domain) -> np.ndarray:
     """Spread through the fluid, and the same every time."""
     from scipy.stats import qmc
 
-    positions = qmc.scale(qmc.Halton(domain.dim, scramble=False).random(16 * _POINTS), domain.box.lower, domain.box.upper)
+    positions = qmc.scale(
+        qmc.Halton(domain.dim, scramble=False).fast_forward(1).random(16 * _POINTS), domain.box.lower, domain.box.upper
+    )
     return positions[domain.contains(positions)][:_POINTS]
 
 
@@ -92,7 +94,9 @@ def _level_pressure(gauge: Gauge, experiment: Experiment, field: Blend, position
     weights, place = system.coordinates.volume(positions), "zero mean over the fluid"
     if reference:
         is_free = reference.at == FREE_STREAM
-        positions = free_stream(physics, field, experiment.times, positions) if is_free else np.array([reference.at], float)
+        positions = (
+            free_stream(physics, field, experiment.times, positions) if is_free else np.array([reference.at], float)
+        )
         weights, place = (
             np.ones(len(positions)),
             f"{reference.value:g} {'in the free stream' if is_free else f'at {reference.at}'}",

@@ -32,6 +32,16 @@ def from_format_2(saved: dict[str, Any], weights: Arrays) -> dict[str, Any]:
     return saved | {"coordinates": CARTESIAN.state(), "scope": scope, "field": field}
 
 
+def settings_of_format_3(saved: dict[str, Any]) -> dict[str, Any]:
+    """Up to then, a plane of a 3-D flow had its pressure only on request."""
+
+    def current(source: Any) -> Any:
+        return source and {key: value for key, value in source.items() if key != "approximate_pressure"}
+
+    instruments = {name: current(own) for name, own in saved.get("instruments", {}).items()}
+    return saved | {"data": current(saved.get("data", {})), "instruments": instruments}
+
+
 def sample_of_format_2(arrays: Arrays) -> Arrays:
     return {f"{SHORT_FORM}.{name}": values for name, values in arrays.items()}
 

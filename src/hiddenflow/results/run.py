@@ -77,6 +77,11 @@ class Run:
         """The diagnostics as plain data."""
         return self.diagnostics.as_plain()
 
+    @property
+    def trained(self) -> "Run":
+        """Without any detail that was added to the networks, and that the equations were not asked to hold for."""
+        return dataclasses.replace(self, field=self.field.trained)
+
     def __repr__(self) -> str:
         return f"Run({str(self.path)!r}: {', '.join(self.system.fields)} of {', '.join(self.system.axes)})"
 

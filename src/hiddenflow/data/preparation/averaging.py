@@ -7,6 +7,7 @@ import numpy as np
 
 from hiddenflow.base.names import STRESSES, VELOCITY
 from hiddenflow.data import Measurements, Record
+from hiddenflow.data.preparation.planarity import divergence_share
 from hiddenflow.data.record import VALUES_IN_MEMORY, spread_evenly
 
 _TURBULENT_INTENSITY = 0.03  # below it the stresses are under a thousandth of the speed's square, and mostly noise
@@ -57,6 +58,7 @@ def average(record: Record) -> Measurements:
     stresses = {a + b: means[f"{a} {b}"] - means[a] * means[b] for a, b in combinations_with_replacement(components, 2)}
     doubt = f", and so uncertain by about {(2 / frames) ** 0.5:.0%}" if frames < _FRAMES_FOR_SETTLED_STRESSES else ""
     mean = replace(mean, fields=stresses | mean.fields).noting(fluctuation=intensity)
+    mean = mean if "z" in first.coords else mean.noting(divergence=divergence_share(first))
     return mean.remarking(f"The Reynolds stresses are from the {frames} frames{doubt}.")
 
 

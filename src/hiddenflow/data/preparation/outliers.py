@@ -31,8 +31,8 @@ def _spurious(velocity: np.ndarray, noise: float) -> np.ndarray:
     """For vectors (component, frame, [z,] y, x).
 
     Distances are between whole vectors. Around a vortex's core each component alone has a crest, which the test would
-    reject, but there the other one varies. A vector that lies midway between two opposite neighbours is kept whatever the
-    median says. That spares the ridge of a thin jet, and the steep edge of the view.
+    reject, but there the other one varies. A vector that lies midway between two opposite neighbours is kept whatever
+    the median says. That spares the ridge of a thin jet, and the steep edge of the view.
     """
     dim, shape = velocity.ndim - 2, velocity.shape[2:]
     speeds = np.sqrt(np.nansum(velocity**2, axis=0)).reshape(velocity.shape[1], -1)

@@ -1,6 +1,6 @@
 """Judge which equations measured velocity can support."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -10,8 +10,10 @@ from hiddenflow.base.settings import DataSettings
 from hiddenflow.data import Measurements
 from hiddenflow.data.preparation.planarity import divergence_share
 
+_FULLY_CROSSING = 0.25  # a divergence of half the stretching, as in a turbulent wake
+_LEFT_IN_MEAN = 0.3  # of the frames' crossing; a finite number of them never averages it out
 # Each of these trades a pressure that is withheld needlessly against one that is wrong.
-_NOT_PLANAR_SHARE = 1 / 9  # a divergence of a third of the stretching
+_TOLERABLE_CROSSING = 2 / 3  # a divergence of a third of the stretching
 _MIRRORED_SHARE = 1.5  # midway between a flow that only spreads (1) and one whose v has the wrong sign (2)
 _LONGEST_PASSAGE = 0.5  # of the view, in one frame interval
 _SURE_PASSAGE = 2.0  # for scattered points, whose frames cannot be compared
@@ -24,18 +26,26 @@ _LAMINAR_REYNOLDS = 5000  # on the view's size
 
 @dataclass
 class Shortfall:
-    """`not_planar` and `separate_frames` each give their reason, and are empty if they do not apply."""
+    """`not_planar` and `separate_frames` each give their reason, and are empty if they do not apply.
+
+    `crossing` is how strongly the flow crosses the plane, from 0 to 1.
+    """
 
     not_planar: str = ""
     separate_frames: str = ""
-    crossing: float = 1.0
+    crossing: float = 0.0
+
+    def without_weak_crossing(self) -> "Shortfall":
+        """For equations that must take the plane as a 2-D flow, or else be given up."""
+        return self if self.crossing > _TOLERABLE_CROSSING else replace(self, not_planar="", crossing=0.0)
 
 
 def judge(data: Measurements, times: np.ndarray, settings: DataSettings, is_round: bool = False) -> Shortfall:
     """`data` is a survey of the record, whose frames are at `times`."""
     if not data.has_velocity:
         return Shortfall()
-    return Shortfall(_why_not_planar(data, settings, is_round), "" if settings.steady else _why_separate(data, times))
+    reason, crossing = _why_not_planar(data, settings, is_round)
+    return Shortfall(reason, "" if settings.steady else _why_separate(data, times), crossing)
 
 
 def is_turbulent_mean(data: Measurements, settings: DataSettings, fluid: dict[str, float]) -> bool:
@@ -61,13 +71,13 @@ def is_turbulent_mean(data: Measurements, settings: DataSettings, fluid: dict[st
     )
 
 
-def _why_not_planar(data: Measurements, settings: DataSettings, is_round: bool) -> str:
+def _why_not_planar(data: Measurements, settings: DataSettings, is_round: bool) -> tuple[str, float]:
     if "z" in data.coords or settings.planar:
-        return ""
+        return "", 0.0
     if settings.planar is False:
-        return "data.planar is false"
+        return "data.planar is false", 1.0
     if "w" in data.fields and not is_round:
-        return "it has a velocity through the plane"
+        return "it has a velocity through the plane", 1.0
     if is_round:  # the radius times the velocity has no divergence in the plane
         radius = np.abs(data.coords["x"])
         data = data.apply(lambda values: values * radius)
@@ -77,7 +87,15 @@ def _why_not_planar(data: Measurements, settings: DataSettings, is_round: bool) 
             "the data would be nearly free of divergence if v had the opposite sign: set data.flip_v=true if v and y "
             "point opposite ways in the file, or data.planar=false if the flow spreads in the plane"
         )
-    return f"its divergence is {share**0.5:.0%} of the in-plane stretching" if share > _NOT_PLANAR_SHARE else ""
+    if not share and data.origin.divergence and not is_round:
+        share = data.origin.divergence
+        return f"its frames' divergence is {share**0.5:.0%} of their stretching", _LEFT_IN_MEAN * _crossing(share)
+    reason = f"its divergence is {share**0.5:.0%} of the in-plane stretching" if share else ""
+    return reason, _crossing(share)
+
+
+def _crossing(share: float) -> float:
+    return min(1.0, (share / _FULLY_CROSSING) ** 0.5)
 
 
 def _why_separate(data: Measurements, times: np.ndarray) -> str:

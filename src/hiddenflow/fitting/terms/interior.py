@@ -35,6 +35,10 @@ class PointwiseInteriorConstraint(Term):
 
 
 def weighted_equations(stage: Stage) -> list[Term]:
+    return [PointwiseInteriorConstraint(stage, weighted_points(stage), weights.of_equations(stage))]
+
+
+def weighted_points(stage: Stage) -> np.ndarray:
     """An instrument that blurs draws its share of the points to where it may hide a peak."""
     points, start = _even_points(stage), 0
     for name, interest in stage.peaks.items():
@@ -44,7 +48,7 @@ def weighted_equations(stage: Stage) -> list[Term]:
         near = points_near(instrument, interest, count, stage.physics, stage.rng)
         points[start : start + len(near)] = near
         start += len(near)
-    return [PointwiseInteriorConstraint(stage, points, weights.of_equations(stage))]
+    return points
 
 
 def plain_equations(stage: Stage) -> list[Term]:

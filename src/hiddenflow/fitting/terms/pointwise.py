@@ -13,7 +13,6 @@ from hiddenflow.instruments.noise import noise_bound
 from hiddenflow.instruments.samples import Samples
 from hiddenflow.physics.scales import amplitude
 
-SHARES = False
 _CHECKED_SAMPLES = 4096  # give a misfit to a few percent, in less time than a step
 _DISTRUSTED = 9  # times the median given variance; such samples would decide every check
 
@@ -39,8 +38,8 @@ class PointwiseConstraint(Term):
         self.labels = list(map(instrument.label, instrument.recorded))
         super().__init__([f"data_{label}" for label in self.labels], _rows(samples[~samples.held]), batch)
         self.instrument, self.sight = instrument.name, stage.sights[instrument.name]
-        self.needs_derivatives = bool(self.sight.channels.first) or SHARES
-        stage.taken += batch if self.needs_derivatives else 0
+        self.needs_derivatives = bool(self.sight.channels.first)
+        stage.taken += batch if self.needs_derivatives else 0  # the equations then hold at its points too
         self.length = stage.physics.scales.length
         offsets, self.units = instrument.scaling(stage.physics)
         zero = -offsets / self.units * np.isin(instrument.recorded, VELOCITY)
@@ -76,6 +75,7 @@ def adaptive_misfit(name: str, data_weight: float | None, stage: Stage) -> list[
     chosen = weights.fixed(instrument, data_weight) if data_weight else weights.of_data(stage, instrument)
     batch = stage.batch * stage.data_share * weights.share_of(stage.experiment, instrument) ** 0.5
     batch /= stage.sights[name].looks ** 0.33  # a mean over a window costs more, and scatters less
+    batch /= weights.sparsity_of(instrument) ** 0.33
     chosen = chosen._replace(is_robust=instrument.settings.reject_outliers)
     return [PointwiseConstraint(stage, instrument, samples, chosen, batch_of(batch))] if len(samples.points) else []
 

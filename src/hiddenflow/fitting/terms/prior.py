@@ -1,4 +1,4 @@
-"""A prior for a hidden temperature, of whose level layers the velocity says almost nothing."""
+"""Priors, for what the measurements say almost nothing of."""
 
 import numpy as np
 import torch
@@ -10,7 +10,7 @@ from hiddenflow.fitting.terms.term import Term, batch_of
 
 
 class AmbientTerm(Term):
-    """A weak pull towards ambient, strong only against small departures."""
+    """A weak pull of a hidden T towards ambient, strong only against small departures such as level layers."""
 
     def __init__(self, stage: Stage) -> None:
         positions = stage.physics.domain.sample_interior(stage.pool, stage.rng)
@@ -19,20 +19,6 @@ class AmbientTerm(Term):
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
         return weights.AMBIENT * torch.sqrt(jets[0, :, self.column] ** 2 + 1e-4).mean()[None]
-
-
-class LevelTerm(Term):
-    """A weak pull of a slab towards a 2-D flow. Without it, the hidden motion could explain anything in the plane."""
-
-    needs_derivatives = holds_everywhere = True
-
-    def __init__(self, stage: Stage) -> None:
-        system = stage.physics.system
-        super().__init__(["level"], np.zeros((1, len(system.axes))), 0)
-        self.first = len(system.fields)
-
-    def forward(self, points: Tensor, jets: Tensor) -> Tensor:
-        return weights.LEVEL * jets[0, :, self.first :].square().sum(dim=1).mean()[None]
 
 
 class FrozenTerm(Term):
@@ -58,10 +44,6 @@ class FrozenTerm(Term):
 
 def frozen_term(stage: Stage) -> list[Term]:
     return [FrozenTerm(stage)]
-
-
-def level_term(stage: Stage) -> list[Term]:
-    return [LevelTerm(stage)]
 
 
 def ambient_term(stage: Stage) -> list[Term]:

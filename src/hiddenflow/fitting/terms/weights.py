@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiddenflow.base.names import STRESSES, VELOCITY
+from hiddenflow.base.names import ACCELERATION, STRESSES, VELOCITY
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.instruments import Instrument
 from hiddenflow.instruments.experiment import Experiment
@@ -16,10 +16,13 @@ from hiddenflow.instruments.experiment import Experiment
 FLOW_TOLERANCE = 0.01  # of velocity and pressure
 BESIDE_PATHS = 1e-3  # of a velocity that is measured in part of the flow, where it must count as much as the paths
 BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser fit would lose it
-EQUATIONS = 1.0
-LEVEL = 1.0
-CONT = 1.0
-FROZEN = 0.01
+TRACKED_SAMPLES, MOST_SPARSITY = 2e5, 20.0  # fewer samples of tracks loosen their fit, by up to that factor
+LEVEL = 1.0  # of a slab's pull towards 2-D; more distorts the measured velocity, and less frees the pressure
+LEVEL_WITH_W = 0.1  # stereo shows much of what that pull must otherwise guess
+WITH_W = 3.0  # of a slab's equations, which then have no freedom left to spoil the pressure with
+WHERE_CALM = 10.0  # is added to a slab's weights where the fluid does not turn; more slows the fit of its eddies
+BRIEFEST = 0.01  # of a slab's weights in a short record; with less, its pressure would take too long to form
+FROZEN = 0.01  # more would deny a carried pattern its own change
 BESIDE_A_PATCH = 3.0  # of the flow's equations, which carry the patch outwards; with none, more would slow the flow
 AMBIENT = 1e-3  # more would flatten a true plume
 CALM = 0.03  # more would hold back the fluid that a plume draws in
@@ -62,9 +65,23 @@ def of_data(stage: Stage, instrument: Instrument) -> OfData:
         is_of_flow = field in (*VELOCITY, "p", *STRESSES)
         tolerance = _flow_tolerance(stage, field) if is_of_flow else _of_scalar(stage, field).tolerance
         tolerance *= BEHIND_BLUR if is_of_flow and instrument.blurs else 1
-        chosen.tolerance.append(tolerance / share)
+        chosen.tolerance.append(tolerance * sparsity_of(instrument) / share)
         chosen.noise_gain.append(gain if is_of_flow else gain * SCALAR_NOISE_SHARE)
     return chosen
+
+
+def sparsity_of(instrument: Instrument) -> float:
+    """Between few tracks, only the equations show the flow, so they must hold more tightly than the tracks are met."""
+    if set(instrument.recorded).isdisjoint(ACCELERATION):
+        return 1.0
+    return float(np.clip(TRACKED_SAMPLES / instrument.data.size, 1, MOST_SPARSITY))
+
+
+def brevity(experiment: Experiment) -> float:
+    """A short record hardly shows how the flow changes, and a slab's momentum would invent a change that suits it."""
+    if len(experiment.times) < 2:
+        return 1.0
+    return float(np.clip((np.ptp(experiment.times) / experiment.physics.scales.unit["t"]) ** 2, BRIEFEST, 1))
 
 
 def share_of(experiment: Experiment, instrument: Instrument) -> float:
@@ -82,8 +99,8 @@ def of_equations(stage: Stage) -> list[float]:
     has_patch = stage.experiment.velocity_is_hidden and any(
         each.data.velocity for each in stage.experiment.instruments if not each.is_probe
     )
-    usual = BESIDE_A_PATCH if has_patch else EQUATIONS
-    chosen |= dict.fromkeys(system.continuity, CONT * usual)
+    has_stereo = system.coordinates.is_slab and "w" in system.fields
+    usual = BESIDE_A_PATCH if has_patch else WITH_W if has_stereo else 1.0
     return [chosen.get(name, usual) for name in system.equations]
 
 

@@ -33,5 +33,8 @@ def plane_flow(run: Run, axis: str, position: float, times: ArrayLike | None = N
     found = (run.diagnose(at_time(run, time, positions), fluxes) for time in when)
     sums = np.array([[areas @ each[key] for key in keys.values()] for each in found])
     series = ({"t": when} if len(run.times) else {}) | dict(zip(keys, sums.T, strict=True))
-    is_whole, is_calibrated = run.domain.dim == 3 or run.domain.is_round, run.unit("u") == "m/s" and run.unit("x") == "m"
+    is_whole, is_calibrated = (
+        run.domain.dim == 3 or run.domain.is_round,
+        run.unit("u") == "m/s" and run.unit("x") == "m",
+    )
     return Figures(run, series, {name: own[is_whole] for name, own in _UNITS.items()} if is_calibrated else {})

@@ -49,13 +49,16 @@ def body_force(
     if "p" not in run.system.fields or "nu" not in run.coefficients or run.physics.scope.approximate:
         raise HiddenflowError("a force needs a pressure from the full equations, which this run lacks")
     require_positive(area=area)
+    run = run.trained
     body, when = _body(run, solid, circle), sampling_times(run, times)
     stream, (positions, volumes, weights, slopes) = Stream.of(run, when, speed), _shells(run, body, solid, circle)
     estimates, doubts = [], []
     for time in when:
         flow = run.local_flow(at_time(run, time, positions))
         rate, stress = _momentum(run, flow)
-        estimates.append(-np.einsum("in,sn->si", rate, weights * volumes) - np.einsum("ijn,sjn->si", stress, slopes * volumes))
+        estimates.append(
+            -np.einsum("in,sn->si", rate, weights * volumes) - np.einsum("ijn,sjn->si", stress, slopes * volumes)
+        )
         doubts.append(np.median(flow.fields.get("p_std", 0.0)))
     whole, near, far = np.swapaxes(estimates, 0, 1)
 
@@ -64,7 +67,10 @@ def body_force(
         deviation = np.hypot((near - far) @ direction, 2**0.5 * np.array(doubts) * _frontal(run, body, direction))
         return {name: whole @ direction / unit, f"{name}_std": deviation / unit}
 
-    found, axes = {"t": when} if len(run.times) else {}, dict(zip(run.system.space, np.eye(run.domain.dim), strict=True))
+    found, axes = (
+        {"t": when} if len(run.times) else {},
+        dict(zip(run.system.space, np.eye(run.domain.dim), strict=True)),
+    )
     for axis in ["y"] if run.domain.is_round else axes:
         found |= along(axes[axis], f"force_{axis}")
     is_whole = run.domain.dim == 3 or run.domain.is_round

@@ -9,6 +9,8 @@ from hiddenflow.results.analysis.quadrature import at_time
 from hiddenflow.results.gauge import even_positions, free_stream
 from hiddenflow.results.run import Run
 
+_UPSTREAM_SHARE = 0.25  # of the fluid; further on, a body has sped the stream up, and its wake makes it unsteady
+
 
 class Stream(NamedTuple):
     """`positions` lie in it. `direction` is a unit vector, and `head` the dynamic pressure."""
@@ -20,12 +22,13 @@ class Stream(NamedTuple):
 
     @classmethod
     def of(cls, run: Run, times: np.ndarray, speed: float | None) -> "Stream":
-        """Where the velocity varies least. Its `speed` is measured there, unless it is given."""
+        """Where the velocity varies least at the view's upstream end. Its `speed` is measured, unless it is given."""
         require_positive(speed=speed)
-        positions = free_stream(run.physics, run.field, run.times, even_positions(run.domain))
-        found = (run.diagnose(at_time(run, time, positions), ()) for time in times)
-        velocity = np.mean([[each[name].mean() for name in run.system.velocity] for each in found], axis=0)
-        velocity[0] *= not run.domain.is_round
+        positions = even_positions(run.domain)
+        downstream = positions @ _mean_velocity(run, times, positions)
+        positions = positions[downstream <= np.quantile(downstream, _UPSTREAM_SHARE)]
+        positions = free_stream(run.physics, run.field, run.times, positions)
+        velocity = _mean_velocity(run, times, positions)
         measured = float(np.linalg.norm(velocity)) or np.nan
         speed = speed or measured
         return cls(positions, velocity / measured, speed, run.coefficients["rho"] * speed**2 / 2)
@@ -35,6 +38,13 @@ class Stream(NamedTuple):
         found = run.diagnose(at_time(run, time, self.positions), ())
         square = sum(found[name] ** 2 for name in "uvw" if name in found)
         return float(np.mean(found["p"] + run.coefficients["rho"] * square / 2)) - self.head
+
+
+def _mean_velocity(run: Run, times: np.ndarray, positions: np.ndarray) -> np.ndarray:
+    found = (run.diagnose(at_time(run, time, positions), ()) for time in times)
+    velocity = np.mean([[each[name].mean() for name in run.system.velocity] for each in found], axis=0)
+    velocity[0] *= not run.domain.is_round
+    return velocity
 
 
 def require_positive(**numbers: float | None) -> None:

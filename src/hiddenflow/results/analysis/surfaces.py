@@ -33,6 +33,7 @@ def surface_loads(
     of the wall from ambient.
     """
     require_positive(length=length, difference=difference)
+    run = run.trained
     positions, normals = _on_face(run, surface) if isinstance(surface, str) else _on_solid(run, surface)
     when, step = sampling_times(run, times), float(np.max(run.spacing))
     layers = np.concatenate([positions + count * step * normals for count in range(3)])

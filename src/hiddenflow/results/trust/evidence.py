@@ -24,7 +24,7 @@ def gather(run: Run, experiment: Experiment) -> Evidence:
     points = at_time(run, times, run.domain.sample_interior(_POINTS, rng))
     determined = run.diagnose(points, ())["determined"]
     points = points[determined] if determined.mean() > 0.01 else points
-    evidence = Evidence(*_misfits(run, experiment), relative_residuals(run, points), float(determined.mean()))
+    evidence = Evidence(*_misfits(run, experiment), relative_residuals(run.trained, points), float(determined.mean()))
     evidence.outlier_share = run.diagnostics.effort.outlier_share or 0.0
     if run.system.has_velocity:
         flow = run.local_flow(points)
@@ -69,7 +69,7 @@ def _misfits(run: Run, experiment: Experiment) -> tuple[dict[str, Agreement], di
             if (misfit := run.diagnostics.effort.misfits.get(label := instrument.label(name), Misfit())).seen is None:
                 continue  # a fit that was stopped may not have reached it
             error = misfit.held_points or misfit.seen
-            noise, beyond = instrument.assess(name, run.field.evaluate, run.physics, experiment.times, error)
+            noise, beyond = instrument.assess(name, run.field.trained.evaluate, run.physics, experiment.times, error)
             found[label] = Agreement(misfit.held_points, misfit.held_frames, noise, beyond / unit)
             units[label] = run.unit(name) or run.unit(instrument.derived.get(name, (name,))[0])
     for name, sample in run.samples.items():

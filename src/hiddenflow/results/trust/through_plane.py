@@ -45,6 +45,8 @@ def potential(slopes: list[np.ndarray], spacing: np.ndarray) -> np.ndarray:
         along = np.moveaxis(slope, axis, -1)
         between = (along[..., 1:] + along[..., :-1]) / 2
         np.moveaxis(sources, axis, -1)[:] -= np.diff(between, prepend=0, append=0) / step
-        np.moveaxis(stiffness, axis, -1)[:] += (2 - 2 * np.cos(np.pi * np.arange(along.shape[-1]) / along.shape[-1])) / step**2
+        np.moveaxis(stiffness, axis, -1)[:] += (
+            2 - 2 * np.cos(np.pi * np.arange(along.shape[-1]) / along.shape[-1])
+        ) / step**2
     stiffness.flat[0] = np.inf
     return fft.idctn(fft.dctn(sources) / stiffness)

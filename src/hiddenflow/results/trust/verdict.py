@@ -32,10 +32,15 @@ def judge_run(run: Run, experiment: Experiment, recipe: Recipe) -> Verdict:
 
 
 def _trouble(run: Run, evidence: Evidence) -> float:
-    """The worst sign of a poor fit. A scalar's own equation counts half, as paths and not it carry the velocity."""
-    scalar_equations = {each.equation for each in run.system.transported.values()}
-    signs = [value / (2 if name in scalar_equations else 1) for name, value in evidence.residuals.items()]
-    signs = [] if run.physics.scope.approximate else signs
+    """The worst sign of a poor fit. A scalar's own equation counts half, as paths and not it carry the velocity.
+
+    So do a slab's, as what they leave is counted in the pressure's interval.
+    """
+    system = run.system
+    lenient = (
+        system.equations if system.coordinates.is_slab else [each.equation for each in system.transported.values()]
+    )
+    signs = [value / (2 if name in lenient else 1) for name, value in evidence.residuals.items()]
     return max(0.0, *signs, *(each.unexplained for each in evidence.misfits.values()))
 
 
@@ -65,7 +70,8 @@ def _of_fit(run: Run, experiment: Experiment, recipe: Recipe, evidence: Evidence
         yield slip
     elif trouble > _POOR:
         causes = "the units and the fluid"
-        if run.domain.dim == 2 and run.system.continuity and not experiment.velocity_is_hidden:
+        is_taken_as_planar = run.domain.dim == 2 and not run.system.coordinates.is_slab
+        if is_taken_as_planar and run.system.continuity and not experiment.velocity_is_hidden:
             causes += ", and whether the flow is planar (data.planar=false)"
         if _is_seen_in_depth(experiment):
             causes += ", and whether the flow is the same all along the line of sight"
