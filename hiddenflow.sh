@@ -11,7 +11,7 @@ venv=$root/.venv
 install() {
   cmp -s "$root/pyproject.toml" "$venv/$1.toml" && return
   echo "Installing $3 into $venv. This happens once." >&2
-  [ -x "$venv/bin/pip" ] || python3 -m venv "$venv"
+  [ -x "$venv/bin/pip" ] || (cd "$root" && "$(command -v "python$(< .python-version)" || echo python3)" -m venv "$venv")
   "$venv/bin/pip" install --disable-pip-version-check --editable "$root$2" |
     sed -n -e 's/^Collecting \([A-Za-z0-9_.-]*\).*/  fetching \1/p' -e 's/^Installing collected.*/  unpacking/p' >&2
   cp "$root/pyproject.toml" "$venv/$1.toml"

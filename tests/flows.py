@@ -1,6 +1,7 @@
 """Exact solutions, as SymPy expressions and as sampled measurements."""
 
 import itertools
+import os
 
 import numpy as np
 import sympy
@@ -8,7 +9,8 @@ from sympy import cos, exp, pi, sin, sqrt
 
 t, x, y, z = sympy.symbols("t x y z")
 NU = 0.1
-QUIET = ("export.enabled=false", "train.progress=false", "train.device=cpu")
+DEVICE = os.environ.get("HIDDENFLOW_TEST_DEVICE", "cpu")
+QUIET = ("export.enabled=false", "train.progress=false", f"train.device={DEVICE}")
 VISCOUS = (f"fluid.nu={NU}", "fluid.rho=2")
 
 _decay = exp(-2 * NU * t)

@@ -27,7 +27,8 @@ def assert_same_residuals(path):
     network = FieldNetwork(3, 4, 2, 6, "tanh", 1.0).holding({"weights": list(map(np.array, saved["weights"]))})
     scales = Scales(1, 1, dict.fromkeys(names, 0.0), dict.fromkeys(names, 1.0))
     points = torch.tensor(saved["points"])
-    found = Residuals(system, scales, saved["coefficients"], channels)(points, network.infer(points, channels))
+    residuals = Residuals(system, scales, saved["coefficients"], channels).float()
+    found = residuals(points, network.infer(points, channels))
     np.testing.assert_allclose(found, [saved["residuals"][name] for name in system.equations], rtol=1e-4, atol=1e-5)
 
 

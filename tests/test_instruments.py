@@ -169,7 +169,7 @@ def test_an_instrument_sees_the_mean_over_its_window_and_blur(window, blur):
     experiment = pose(settings, vortices("u")).experiment
     scales, points = experiment.physics.scales, np.random.default_rng(0).random((9, 3))
 
-    def flow(at):
+    def flow(at, channels):
         _, a, b = scales.to_user(["t", "x", "y"], at).T
         return scales.to_network(["u"], np.sin(a) * np.cos(b))[None, :, None]
 
@@ -220,14 +220,15 @@ def test_stated_noise_becomes_each_samples_deviation():
 
 
 def test_the_manuals_own_instrument_settles_what_the_others_leave_open(fit):
-    """PIV of u alone leaves v free by a function of x, which the speed along one line fixes."""
+    """PIV of u alone leaves v free by a function of x, which the speed along one line fixes but for its sign."""
     source = (ROOT / "examples" / "hot_wire.py").read_text()
     assert source.partition("@register")[2] in (ROOT / "docs" / "development.md").read_text()
     runpy.run_path(str(ROOT / "examples" / "hot_wire.py"))
     flow = {"u": 1 + 0.3 * x * y, "v": 2 - 0.15 * y**2 + 0.3 * x}
     axis = np.linspace(0, 2, 14)
     wire = sample({"speed": (flow["u"] ** 2 + flow["v"] ** 2) ** 0.5}, ["speed"], y=np.array([1.0]), x=axis)
-    instruments = {"wire": {"kind": "hot_wire", "data": wire}}
+    vane = sample(flow, "v", y=np.array([1.0]), x=axis[:1])
+    instruments = {"wire": {"kind": "hot_wire", "data": wire}, "vane": {"data": vane}}
     run = fit(
         sample(flow, "u", y=axis, x=axis),
         "case=piv_continuity",
@@ -238,4 +239,4 @@ def test_the_manuals_own_instrument_settles_what_the_others_leave_open(fit):
     )
     found = run.predict(x=axis, y=1.0)
     np.testing.assert_allclose(np.hypot(found["u"], found["v"]), wire["speed"][0], rtol=0.02)
-    np.testing.assert_allclose(np.abs(found["v"]), 1.85 + 0.3 * axis, rtol=0.03)
+    np.testing.assert_allclose(found["v"], 1.85 + 0.3 * axis, rtol=0.03)

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import sympy
 import torch
-from flows import NU, VISCOUS, sample, t, x, y, z
+from flows import NU, TAYLOR_GREEN, VISCOUS, sample, t, x, y, z
 from sympy import cos, exp, sin
 
 import hiddenflow
@@ -63,7 +63,9 @@ def test_the_taylor_series_of_an_exact_flow_meets_the_slabs_equations(has_w):
 
 
 def test_the_slab_thins_to_a_two_dimensional_flow_by_degrees():
-    systems = [pose(configure(PIV), plane(tilt, "uv")).system for tilt in (0, 0.1, 0.15, 2)]
+    stirred = sample(TAYLOR_GREEN, "uv", **AXES)
+    planes = [plane(tilt, "uv") for tilt in (0, 0.3, 0.4, 2)]
+    systems = [pose(configure(PIV), each | {n: each[n] + stirred[n] for n in "uv"}).system for each in planes]
     assert not systems[0].coordinates.is_slab
     weak, stronger, full = (system.coordinates.crossing for system in systems[1:])
     assert 0 < weak < stronger < full == 1

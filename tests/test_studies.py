@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from flows import vortices
+from flows import DEVICE, vortices
 
 from hiddenflow import HiddenflowError, read
 from hiddenflow.cli import main
@@ -14,7 +14,7 @@ from hiddenflow.studies.design import Row, load_study, study_names
 from hiddenflow.studies.inputs import spoil
 from hiddenflow.studies.running import run_study
 
-BRIEF = ["train.max_steps=2", "train.batch=32", "train.progress=false", "train.device=cpu"]
+BRIEF = ["train.max_steps=2", "train.batch=32", "train.progress=false", f"train.device={DEVICE}"]
 QUICK = ("espresso_fields", "espresso_piv", "piv_sparsity")
 SMALL = {
     "cup": ["simulation.cells=16", "simulation.view=0.03"],

@@ -39,9 +39,10 @@ def rms(values):
 
 
 def test_long_steps_along_a_curve_give_its_tangent_and_not_its_chord():
-    velocity, acceleration = errors(read(orbits(np.arange(12) * 0.6), ALL))
+    velocity, acceleration = errors(data := read(orbits(np.arange(12) * 0.6), ALL))
     chord = 1.5 * (np.sin(0.3) / 0.3 - np.cos(0.3))
-    assert rms(velocity) < chord / 10 and rms(acceleration) < 0.01
+    assert rms(velocity) < chord / 10 and rms(acceleration.reshape(-1, 11)[:, 1:-1]) < 0.01
+    assert rms(acceleration / data.std["ax"]) < 1.5  # a track's ends are less sure, and say so
 
 
 @given(st.integers(0, 100))

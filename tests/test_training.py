@@ -44,10 +44,8 @@ def test_a_step_reads_nothing_back_from_the_device(plume):
             seen.add(operation.overloadpacket.__name__)
             return operation(*args, **kwargs or {})
 
-    settings = configure(
-        ["case=bos", "fluid=air", "data.fields=[T]", "infer=[nu]", "geometry.walls=[x_min]", "train.max_steps=9"]
-    )
-    problem = pose(settings, plume)
+    settings = ["case=bos", "fluid=air", "data.fields=[T]", "infer=[nu]", "geometry.walls=[x_min]", "train.max_steps=9"]
+    problem = pose(configure([*settings, "train.compile=false"]), plume)  # a GPU takes no fused CPU kernels
     stepper, seen = problem.recipe.solver(problem.experiment).stepper, set()
     stepper.advance(1e-3)
     with Recorder():
