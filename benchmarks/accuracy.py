@@ -10,7 +10,7 @@ import tempfile
 from pathlib import Path
 
 import numpy as np
-from cases import CASES
+from cases import CASES, source_of
 
 import hiddenflow
 
@@ -21,8 +21,7 @@ def measure(name, folder, overrides):
     if isinstance(data, dict):
         np.savez(folder.with_suffix(".npz"), **data)
         data = folder.with_suffix(".npz")
-    source = str(data) if data.suffix == ".yaml" else f"data.path={data}"
-    settings = [source, f"run.dir={folder}", f"train.max_seconds={case.seconds}", "train.progress=false"]
+    settings = [source_of(data), f"run.dir={folder}", f"train.max_seconds={case.seconds}", "train.progress=false"]
     command = [sys.executable, "-m", "hiddenflow", "fit", *case.overrides, *settings, *overrides]
     subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
     run = hiddenflow.load(folder)

@@ -37,6 +37,11 @@ class Case:
         return errors["plume_velocity" if self.ambient else "velocity"]
 
 
+def source_of(path):
+    """The word that gives `fit` this file."""
+    return str(path) if path.suffix == ".yaml" else f"data.path={path}"
+
+
 def files(folder, name, truth="truth.npz"):
     return lambda: (DATA / folder / name, DATA / folder / truth)
 

@@ -21,13 +21,18 @@ from hiddenflow.data.record import Record
 from hiddenflow.results.trust.through_plane import potential
 
 NU, RHO = 1e-6, 1000
+ORDERS, FOURTH_ORDER = (2, 4), np.array([1, -8, 0, 8, -1]) / 12
 
 
-def pressure(velocity, rate, spacing, stresses=None):
-    """Of vectors shaped (component, [z,] y, x), with the `spacing` along x, y[, z]."""
+def pressure(velocity, rate, spacing, stresses=None, order=2):
+    """Of vectors shaped (component, [z,] y, x), with the `spacing` along x, y[, z], by differences of that `order`."""
 
     def slope(values, axis):
-        return np.gradient(values, spacing[axis], axis=-1 - axis, edge_order=2)
+        found = np.gradient(values, spacing[axis], axis=-1 - axis, edge_order=2)
+        if order == 4:
+            inner = (..., slice(2, -2), *[slice(None)] * axis)
+            found[inner] = ndimage.correlate1d(values, FOURTH_ORDER, axis=-1 - axis)[inner] / spacing[axis]
+        return found
 
     axes, slopes = range(len(spacing)), []
     for i, u in enumerate(velocity):
@@ -58,16 +63,18 @@ def on_plane(data, truth):
     for in_time, in_space in itertools.product((0, 0.4, 0.7), (0, 0.5, 0.75, 1, 1.5)):
         widths = (0, in_time, in_space, in_space)
         smooth = ndimage.gaussian_filter(np.array([data.fields[name] for name in "uv"]), widths, mode="nearest")
-        rates = ndimage.correlate1d(smooth, [1, -8, 0, 8, -1], axis=1) / 12 / np.diff(data.times).mean()
-        yield errors(truth, smooth[:, frames], [pressure(smooth[:, i], rates[:, i], steps_of(truth)) for i in frames])
+        rates = ndimage.correlate1d(smooth, FOURTH_ORDER, axis=1) / np.diff(data.times).mean()
+        for order in ORDERS:
+            pressures = [pressure(smooth[:, i], rates[:, i], steps_of(truth), order=order) for i in frames]
+            yield errors(truth, smooth[:, frames], pressures)
 
 
 def on_mean(data, truth):
     mean = average(Record.holding(data)).fields
-    for width in (0, 0.4, 0.7, 1):
+    for width, order in itertools.product((0, 0.4, 0.7, 1), ORDERS):
         smooth = {name: ndimage.gaussian_filter(values, width, mode="nearest") for name, values in mean.items()}
         velocity = np.array([smooth["u"], smooth["v"]])
-        yield errors(truth, velocity, [pressure(velocity, 0 * velocity, steps_of(truth), smooth)])
+        yield errors(truth, velocity, [pressure(velocity, 0 * velocity, steps_of(truth), smooth, order)])
 
 
 def by_rbf(positions, values, places, size):
@@ -103,8 +110,8 @@ def on_particles(data, truth, regress):
     step = np.diff(data.times).mean()
     for first, before, after, last in frames:  # samples of tracks lie midway between the truth's times
         velocity = (before + after) / 2
-        for rate in ((after - before) / step, (last - first) / (3 * step)):
-            pressures = [pressure(*each, steps_of(truth)) for each in zip(velocity, rate, strict=True)]
+        for rate, order in itertools.product(((after - before) / step, (last - first) / (3 * step)), ORDERS):
+            pressures = [pressure(*each, steps_of(truth), order=order) for each in zip(velocity, rate, strict=True)]
             yield errors(truth, velocity.swapaxes(0, 1), pressures)
 
 

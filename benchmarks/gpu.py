@@ -9,7 +9,7 @@ from pathlib import Path
 
 import torch
 from accuracy import measure
-from cases import CASES
+from cases import CASES, source_of
 
 from hiddenflow.configure import configure
 from hiddenflow.fitting.acceleration import tensor_cores
@@ -29,12 +29,11 @@ def loss_and_gradient(objective, rows):
 def check_agreement(name):
     """The compiled CUDA loss and gradient against the CPU's in double precision, after 200 captured steps."""
     data, _ = CASES[name].inputs()
-    overrides = [*CASES[name].overrides, "train.device=cuda", "train.max_steps=200"]
-    problem = pose(configure(overrides), data)
+    problem = pose(configure([source_of(data), *CASES[name].overrides, "train.device=cuda", "train.max_steps=200"]))
     solver = problem.recipe.solver(problem.experiment)
     for _ in solver.train():
         pass
-    assert solver.stepper.graph is not None
+    assert solver.stepper.stepping.graph is not None
     torch.cuda.set_sync_debug_mode("error")
     solver.stepper.step()
     torch.cuda.set_sync_debug_mode("default")

@@ -85,3 +85,13 @@ def test_a_run_is_replaced_only_on_request_and_only_by_a_finished_fit(fit):
 def test_a_run_of_each_format_keeps_its_metrics(name):
     folder = Path(__file__).parent / "runs" / name
     assert hiddenflow.load(folder).metrics == json.loads((folder / "metrics.json").read_text())
+
+
+def test_scattered_truth_scores_as_the_same_points_on_a_grid_do(vortex_run):
+    truth = vortices("uvp", frames=15)
+    table = hiddenflow.read(truth)
+    columns = dict(zip(table.axes, table.points(np.arange(table.size)).T, strict=True))
+    columns["x"] = columns["x"] + np.random.default_rng(0).normal(0, 1e-5, table.size)
+    columns |= {name: truth[name].ravel() for name in "uv"} | {"p": truth["p"].ravel() + 3 * columns["t"]}
+    assert not hiddenflow.read(columns).gridded
+    assert hiddenflow.score(vortex_run, columns) == pytest.approx(hiddenflow.score(vortex_run, truth), rel=0.01)
