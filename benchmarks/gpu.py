@@ -1,7 +1,8 @@
-"""On one GPU: check CUDA against the CPU, fit two plumes, and time a step against the peers."""
+"""On one GPU: run the tests that fit, check CUDA against the CPU, fit reference flows, and time a step."""
 
 import argparse
 import copy
+import os
 import subprocess
 import sys
 import tempfile
@@ -15,6 +16,16 @@ from hiddenflow.configure import configure
 from hiddenflow.fitting.acceleration import tensor_cores
 from hiddenflow.fitting.compilation import compile_now
 from hiddenflow.problem import pose
+
+# These drive every kind of term, and saving, resuming, windows, rollback, the verdict and the uncertainty.
+TESTS = "faults cameras training windows trust instruments round hot_gas boundaries slab tracks studies runs regimes"
+SECONDS = {"plume3d": 300, "plume2d": 30, "wake_tracks": 60}
+
+
+def run_tests():
+    files = [Path(__file__).parents[1] / "tests" / f"test_{name}.py" for name in TESTS.split()]
+    command = [sys.executable, "-m", "pytest", "--quiet", "--maxprocesses=10", *files]
+    subprocess.run(command, env=os.environ | {"HIDDENFLOW_TEST_DEVICE": "cuda"}, check=True)
 
 
 def loss_and_gradient(objective, rows):
@@ -49,17 +60,17 @@ def check_agreement(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["agreement", "fits", "step"])
-    parser.add_argument("--seconds", type=float, default=300, help="the 3-D plume's budget")
-    options = parser.parse_args()
-    parts = options.parts
+    parser.add_argument("parts", nargs="*", default=["tests", "agreement", "fits", "step"])
+    parts = parser.parse_args().parts
     print(torch.cuda.get_device_name(), "PyTorch", torch.__version__, flush=True)
+    if "tests" in parts:
+        run_tests()
     if "agreement" in parts:
-        for name in ("plume2d_noisy", "plume3d"):
+        for name in ("plume2d_combined", "plume3d", "wake_plane", "wake_tracks"):
             check_agreement(name)
     if "fits" in parts:
         with tempfile.TemporaryDirectory() as scratch:
-            for name, seconds in (("plume3d", options.seconds), ("plume2d", 45)):
+            for name, seconds in SECONDS.items():
                 result = measure(name, Path(scratch) / name, [f"train.max_seconds={seconds}", "export.enabled=false"])
                 print(name, f"{seconds} s:", *(f"{key}={value:.3g}" for key, value in result.items()), flush=True)
     if "step" in parts:  # in its own process, as importing DeepXDE changes PyTorch's default device

@@ -30,7 +30,7 @@ def test_a_run_holds_its_config_metrics_picture_and_logs(vortex_run):
     assert events[-1].value < events[0].value / 100
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2", "format_2_detail", "format_3"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_2_detail", "format_3", "format_4"])
 def test_a_run_of_each_format_opens_whole(name):
     folder = Path(__file__).parent / "runs" / name
     expected = json.loads((folder / "expected.json").read_text())
@@ -81,7 +81,7 @@ def test_a_run_is_replaced_only_on_request_and_only_by_a_finished_fit(fit):
         fit(vortices(), *TINY, "run.dir=.", "run.overwrite=true")
 
 
-@pytest.mark.parametrize("name", ["format_1", "format_2", "format_2_detail", "format_3"])
+@pytest.mark.parametrize("name", ["format_1", "format_2", "format_2_detail", "format_3", "format_4"])
 def test_a_run_of_each_format_keeps_its_metrics(name):
     folder = Path(__file__).parent / "runs" / name
     assert hiddenflow.load(folder).metrics == json.loads((folder / "metrics.json").read_text())

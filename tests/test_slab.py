@@ -99,3 +99,13 @@ def test_a_gradient_is_integrated_and_a_curl_is_left_out():
     slopes = [2 * across * up + np.sin(across) * np.cos(up), across**2 - np.cos(across) * np.sin(up)]
     expected = across**2 * up
     np.testing.assert_allclose(potential(slopes, np.pi / np.array([60, 40])), expected - expected.mean(), atol=0.01)
+
+
+def test_a_slab_is_resumed_and_reported_and_its_uncertainty_adds_to_what_the_plane_hides(fit):
+    folder = fit(plane(1, "uvw"), *PIV, "train.max_steps=20", "model.layers=2", "model.width=16").path
+    run = hiddenflow.resume(folder, "train.max_steps=20", data=plane(1, "uvw"))
+    hidden = run.predict(t=0.3, x=2, y=2)["p_std"]
+    run = hiddenflow.add_uncertainty(folder, data=plane(1, "uvw"))
+    found = run.predict(t=0.3, x=2, y=2)
+    assert run.metrics["steps"] == 40 and found["p_std"] > hidden > 0 and found["w_std"] > 0
+    assert "p_std" in hiddenflow.write_report(run).read_text()

@@ -9,7 +9,7 @@ from hiddenflow.fitting.terms.interior import PointwiseInteriorConstraint, weigh
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.fitting.terms.term import Term
 
-_CALM_VORTICITY = 0.2  # of its RMS; with more, the edges of a wake would be held to be 2-D
+_CALM_VORTICITY = 0.18  # of its RMS; with more, the edges of a wake would be held to be 2-D
 
 
 class SlabConstraint(PointwiseInteriorConstraint):
@@ -25,19 +25,25 @@ class SlabConstraint(PointwiseInteriorConstraint):
         super().__init__(stage, points, weights.of_equations(stage))
         system = stage.physics.system
         self.names = [*self.names, "level"]
-        self.first_hidden = len(system.fields)
+        self.first_hidden, self.has_w = len(system.fields), "w" in system.fields
         self.along_x, self.along_y = (stage.channels.index(system.axes)[axis,] for axis in "xy")
         brevity = weights.brevity(stage.experiment)
         self.weights *= torch.tensor([brevity if name in system.momentum else 1.0 for name in system.equations])
-        self.hold(level=[brevity * (weights.LEVEL_WITH_W if "w" in system.fields else weights.LEVEL)])
+        self.hold(level=[brevity * (weights.LEVEL_WITH_W if self.has_w else weights.LEVEL)])
 
     def forward(self, points: Tensor, jets: Tensor) -> Tensor:
-        turning = (jets[self.along_x, :, 1] - jets[self.along_y, :, 0]).detach().square()
+        turning = self._turning(jets.detach())
         trust = 1 + weights.WHERE_CALM / (1 + turning / (_CALM_VORTICITY**2 * turning.mean() + 1e-12))
         relative = (self.residuals(points, jets) / self.magnitudes[:, None]).view(len(self.weights), -1, len(points))
         hidden = jets[0, :, self.first_hidden :].square().sum(dim=1)
         equations = self.weights * (trust * relative.square()).mean(dim=(1, 2))
         return torch.cat([equations, self.level * (trust * hidden).mean()])
+
+    def _turning(self, jets: Tensor) -> Tensor:
+        """The squared vorticity, as far as it is measured. An eddy that lies in the plane shows by its divergence."""
+        (u_x, v_x, w_x), (u_y, v_y, w_y) = jets[self.along_x, :, :3].unbind(1), jets[self.along_y, :, :3].unbind(1)
+        turning = (v_x - u_y) ** 2 + (u_x + v_y) ** 2
+        return turning + w_x**2 + w_y**2 if self.has_w else turning
 
 
 def slab_equations(stage: Stage) -> list[Term]:
