@@ -19,6 +19,7 @@ from flows import QUIET, VISCOUS, vortices
 
 import hiddenflow
 from hiddenflow import HiddenflowError
+from hiddenflow.fitting.checkpoints import Checkpoints
 from hiddenflow.fitting.stepper import Stepper
 from hiddenflow.results.folders import claimed, is_unfinished
 
@@ -214,3 +215,15 @@ def test_two_ranks_make_one_run(windows):
     metrics = hiddenflow.load("run").metrics
     assert (metrics["ranks"], metrics["windows"], metrics["steps"], output.count("Verdict")) == (2, windows, 400, 1)
     assert metrics["misfit_seen/u"] < 0.1 and len(list(Path("run/tensorboard").iterdir())) == 1
+
+
+def test_a_checkpoint_of_a_plane_that_is_now_a_slab_is_refused(monkeypatch):
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Stepper, "advance", lambda *_, go=Stepper.advance: (go(*_), signal.raise_signal(signal.SIGINT)))
+        small_fit("train.max_steps=9", "run.dir=run")
+    checkpoints = Checkpoints(Path("run/checkpoint"))
+    plan = checkpoints.read("plan")
+    plan["settings"]["data"] |= {"planar": False, "approximate_pressure": True}
+    checkpoints.write("plan", plan)
+    with pytest.raises(HiddenflowError, match="other equations"):
+        hiddenflow.resume("run")

@@ -70,6 +70,8 @@ def resume(
             raise HiddenflowError(f"{path} was changed by another fit just now; try again")
         folders.require_room(path)
         problem = _pose_again(path, again, data, keywords, run.diagnostics.fingerprint if run else plan["fingerprint"])
+        if plan and not set(problem.experiment.physics.scales.unit) <= set(plan["scales"]["unit"]):
+            raise _other_equations(path)
         team.from_leader("every rank has read the folder")
         if has_budget and team.leads:
             _plan_extension(path, problem, run, plan, checkpoints)
@@ -127,8 +129,12 @@ def _pose_again(folder: Path, settings: Settings, data: Any, keywords: Keywords,
 
 def _as_in(run: Run, problem: Problem) -> Problem:
     if (problem.system.fields, list(problem.system.equations)) != (run.system.fields, list(run.system.equations)):
-        raise HiddenflowError(f"the data now calls for other equations than those of {run.path}; fit it anew")
+        raise _other_equations(run.path)
     return replace(problem, experiment=problem.experiment.with_scales(run.scales))
+
+
+def _other_equations(folder: Path) -> HiddenflowError:
+    return HiddenflowError(f"the data now calls for other equations than those of {folder}; fit it anew")
 
 
 def _plan_extension(folder: Path, problem: Problem, run: Run | None, plan: State, checkpoints: Checkpoints) -> None:

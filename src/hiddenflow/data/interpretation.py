@@ -106,7 +106,7 @@ class Interpreter:
             arrays[name] = convert(name, values, self.written.get(owner), owner in self.guessed)
         cut = 0
         if "track" in arrays:
-            arrays, cut = follow_tracks(arrays, set(ACCELERATION) & set(self.wanted) != set())
+            arrays, cut = follow_tracks(arrays, not set(ACCELERATION).isdisjoint(self.wanted))
             length, time = convert.units["length"], convert.units["time"]
             convert.units["velocity"] = f"{length}/{time}" if length and time else ""
             convert.units["acceleration"] = f"{length}/{time}^2" if length and time else ""

@@ -38,9 +38,8 @@ class _Tracks:
 
     def velocities(self, steps: np.ndarray) -> np.ndarray:
         """Along the chords."""
-        return (self.positions[steps + 1] - self.positions[steps]) / (self.times[steps + 1] - self.times[steps])[
-            :, None
-        ]
+        durations = self.times[steps + 1] - self.times[steps]
+        return (self.positions[steps + 1] - self.positions[steps]) / durations[:, None]
 
     def middles(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (self.times[steps] + self.times[steps + 1]) / 2, (self.positions[steps] + self.positions[steps + 1]) / 2

@@ -23,10 +23,8 @@ _GPU_SIZES = {2: (4, 128, 4096), 3: (5, 384, 4096)}
 _DEEP_LAYERS, _WIDTH_FACTORS = 6, {2: 20, 3: 40}
 _WIDTH_STEP, _NARROWEST, _WIDEST = 32, 96, 256  # the kernels work in whole steps; wider layers outgrow a CPU's cache
 _SECONDS_AT_NARROWEST = 45  # of a window's budget, which must grow with the width's square to leave enough steps
-_DATA_SHARE, _DEEP_DATA_SHARE = (
-    0.375,
-    0.75,
-)  # of the residual points; more lower the misfit's scatter, and slow the step
+# A misfit's points, for each residual point. More lower its scatter, and slow the step.
+_DATA_SHARE, _DEEP_DATA_SHARE = 0.375, 0.75
 
 
 @dataclass

@@ -28,9 +28,8 @@ class Tracers(Instrument):
 
     def scaling(self, physics: "Physics") -> tuple[np.ndarray, np.ndarray]:
         offsets, units = super().scaling(physics)
-        return offsets, np.where(
-            np.isin(self.recorded, ACCELERATION), _RATE / physics.scales.unit.get("t", 1), 1
-        ) * units
+        rate = _RATE / physics.scales.unit.get("t", 1)
+        return offsets, units * np.where(np.isin(self.recorded, ACCELERATION), rate, 1)
 
     def assess(self, name: str, flow: Flow, physics: "Physics", times: np.ndarray, error: float) -> tuple[float, float]:
         """Neighbours along a track share the noise of their accelerations, so it cannot be told from a misfit."""

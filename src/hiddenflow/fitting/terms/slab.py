@@ -9,7 +9,7 @@ from hiddenflow.fitting.terms.interior import PointwiseInteriorConstraint, weigh
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.fitting.terms.term import Term
 
-_CALM_VORTICITY = 0.18  # of its RMS; with more, the edges of a wake would be held to be 2-D
+_CALM_VORTICITY = 0.2  # of its RMS; with more, the edges of a wake would be held to be 2-D
 
 
 class SlabConstraint(PointwiseInteriorConstraint):
@@ -40,10 +40,10 @@ class SlabConstraint(PointwiseInteriorConstraint):
         return torch.cat([equations, self.level * (trust * hidden).mean()])
 
     def _turning(self, jets: Tensor) -> Tensor:
-        """The squared vorticity, as far as it is measured. An eddy that lies in the plane shows by its divergence."""
+        """The squared vorticity, as far as it is measured. Stereo also shows eddies that lie in the plane."""
         (u_x, v_x, w_x), (u_y, v_y, w_y) = jets[self.along_x, :, :3].unbind(1), jets[self.along_y, :, :3].unbind(1)
-        turning = (v_x - u_y) ** 2 + (u_x + v_y) ** 2
-        return turning + w_x**2 + w_y**2 if self.has_w else turning
+        in_plane = w_x**2 + w_y**2 + (u_x + v_y) ** 2 if self.has_w else 0
+        return (v_x - u_y) ** 2 + in_plane
 
 
 def slab_equations(stage: Stage) -> list[Term]:
