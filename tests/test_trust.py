@@ -43,12 +43,13 @@ def test_a_wrong_frame_interval_is_named(fit, factor, remedy):
 
 
 def test_still_air_is_undetermined_and_a_flow_that_stands_still_is_named(fit, plume):
-    data = temperature(plume)
-    run = fit(data, *AIR, "train.max_steps=450")
-    found = run.predict(t=plume["t"][9], x=plume["x"], y=plume["y"][:, None])
-    is_warm = plume["T"][9] > 294.15
-    assert found["valid"].all() and found["determined"][is_warm].mean() > 0.95
-    assert found["determined"][plume["T"][9] < 293.17].mean() < 0.5
+    data, of_still_air = temperature(plume), []
+    for seed in range(3):  # a short fit's ripples in still air differ from seed to seed
+        run = fit(data, *AIR, "train.max_steps=450", f"train.seed={seed}")
+        found = run.predict(t=plume["t"][9], x=plume["x"], y=plume["y"][:, None])
+        assert found["valid"].all() and found["determined"][plume["T"][9] > 294.15].mean() > 0.95
+        of_still_air.append(found["determined"][plume["T"][9] < 293.17].mean())
+    assert np.mean(of_still_air) < 0.5
 
     run.field.windows[0].field.layers[-1].data[:2] *= 0.01
     run.diagnostics.effort.steps = 1000

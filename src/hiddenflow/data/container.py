@@ -17,8 +17,8 @@ class Provenance:
     `needs` names the setting that would convert a quantity, and under `y_axis` the one that says which way y points.
     `flagged` counts the values that the file marks as bad, and `rejected` the spurious vectors.
     `counts_frames` says that the times come from frame numbers. `fluctuation` is that of the frames which a mean was
-    taken from, as a share of the speed, if it is large enough to matter, and `divergence` is their
-    `divergence_share`.
+    taken from, as a share of the speed, if it is large enough to matter, and `divergence` is as much of their
+    `divergence_share` as their number leaves in the mean.
     """
 
     format: str = "arrays"

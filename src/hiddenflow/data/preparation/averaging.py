@@ -58,7 +58,7 @@ def average(record: Record) -> Measurements:
     stresses = {a + b: means[f"{a} {b}"] - means[a] * means[b] for a, b in combinations_with_replacement(components, 2)}
     doubt = f", and so uncertain by about {(2 / frames) ** 0.5:.0%}" if frames < _FRAMES_FOR_SETTLED_STRESSES else ""
     mean = replace(mean, fields=stresses | mean.fields).noting(fluctuation=intensity)
-    mean = mean if "z" in first.coords else mean.noting(divergence=divergence_share(first))
+    mean = mean if "z" in first.coords else mean.noting(divergence=divergence_share(first) / frames)
     return mean.remarking(f"The Reynolds stresses are from the {frames} frames{doubt}.")
 
 

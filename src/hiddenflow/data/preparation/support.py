@@ -11,7 +11,6 @@ from hiddenflow.data import Measurements
 from hiddenflow.data.preparation.planarity import divergence_share
 
 _FULLY_CROSSING = 0.25  # a divergence of half the stretching, as in a turbulent wake
-_LEFT_IN_MEAN = 0.3  # of the frames' crossing; a finite number of them never averages it out
 # Each of these trades a pressure that is withheld needlessly against one that is wrong.
 _TOLERABLE_CROSSING = 2 / 3  # a divergence of a third of the stretching
 _MIRRORED_SHARE = 1.5  # midway between a flow that only spreads (1) and one whose v has the wrong sign (2)
@@ -88,8 +87,7 @@ def _why_not_planar(data: Measurements, settings: DataSettings, is_round: bool) 
             "point opposite ways in the file, or data.planar=false if the flow spreads in the plane"
         )
     if not share and data.origin.divergence and not is_round:
-        share = data.origin.divergence
-        return f"its frames' divergence is {share**0.5:.0%} of their stretching", _LEFT_IN_MEAN * _crossing(share)
+        return "the frames of its mean are not free of divergence", _crossing(data.origin.divergence)
     reason = f"its divergence is {share**0.5:.0%} of the in-plane stretching" if share else ""
     return reason, _crossing(share)
 
