@@ -80,7 +80,7 @@ def test_a_plane_gets_a_pressure_whose_error_is_within_its_interval(fit):
 
 
 def test_stereo_gives_a_truer_pressure_than_two_components(fit):
-    stereo, planar = (fit(plane(1, names), *PIV, "train.max_steps=500") for names in ("uvw", "uv"))
+    stereo, planar = (fit(plane(1, names), *PIV, "train.max_steps=1200") for names in ("uvw", "uv"))
     error, _, found = pressure_error(stereo, 1)
     assert (stereo.system.axes, stereo.system.fields) == (["t", "x", "y"], ["u", "v", "w", "p"])
     assert np.std(found["w"] - plane(1, "w")["w"]) < 0.03 and error < 0.8 * pressure_error(planar, 1)[0]

@@ -49,12 +49,12 @@ def require_distinct_frames(data: Measurements) -> None:
     if data.gridded:
         return
     columns = [data.coords[axis] for axis in data.axes]
-    keys = sum((values - values.min()) / (np.ptp(values) or 1) * np.e**number for number, values in enumerate(columns))
+    keys = np.add.reduce([(each - each.min()) / (np.ptp(each) or 1) * np.e**i for i, each in enumerate(columns)])
     if np.diff(np.sort(keys)).all():
         return
     values = np.nan_to_num(sum(data.fields.values()))
     order = np.lexsort([values, keys])
-    again = order[1:][(np.diff(keys[order]) == 0) & (np.diff(values[order]) != 0)]  # type: ignore[index]
+    again = order[1:][(np.diff(keys[order]) == 0) & (np.diff(values[order]) != 0)]
     frame = np.searchsorted(data.times, data.coords["t"]) if len(data.times) else np.zeros(data.size, int)
     sizes = np.bincount(frame)
     is_merged = (np.bincount(frame[again], minlength=len(sizes)) > sizes / 3) & (sizes >= 8)

@@ -229,7 +229,8 @@ def _add_product(
     (rows, depth, columns), (down, along), width = shape, steps, out.shape[-1]
     for column in range(0, columns, _TILE_COLUMNS):
         for row in range(0, rows, _TILE_ROWS):
-            _add_tile(out, left, right, (row * width + column, row * down, column), (width, down, along), depth)
+            starts = row * width + column, row * down, column
+            _add_tile(out, left, right, starts, (width, down, along), depth)  # type: ignore[call-arg]
 
 
 @numba.njit(**_OPTIONS)

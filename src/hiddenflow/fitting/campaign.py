@@ -157,7 +157,7 @@ def _outcome(solver: Solver, window: Experiment) -> Outcome:
             values = term.sight.offsets(torch.arange(len(times), device=solver.device)).detach().cpu().numpy()
             offsets[term.instrument] = np.column_stack([times, values @ term.units]).tolist()
     lead = window.lead
-    offered = lead.record.frame_size * max(1, np.isin(lead.record.times, window.times).sum())
+    offered = lead.record.frame_size * max(1, int(np.isin(lead.record.times, window.times).sum()))
     start = Start(solver.field.state(), window.physics.coefficients | learnt["inferred"], learnt["blur"])
     return Outcome(start, solver.effort(), offsets, min(1.0, float(lead.data.size / offered)))
 

@@ -88,7 +88,7 @@ def _loads(flow: LocalFlow, normals: np.ndarray, step: float) -> Arrays:
     `cooling` is the temperature's fall along the normal, times the conductivity over its ambient value.
     """
     fields, fluid, stiffening = flow.fields, flow.fluid, thickening(flow.expansion)
-    loads = {name: fields[name] for name in ("p", "p_std", "T", "T_std") if name in fields}
+    loads: Arrays = {name: fields[name] for name in ("p", "p_std", "T", "T_std") if name in fields}
     if flow.system.has_velocity and {"nu", "rho"} <= set(fluid):
         viscosity = fluid["rho"] * fluid["nu"] * stiffening
         normal = np.pad(normals, [(0, len(flow.directions) - len(normals)), (0, 0)])
@@ -111,7 +111,7 @@ def _with_deviations(layers: Arrays) -> Arrays:
     A fit is carried to the wall from the nearest measurements. So a deviation is how far the load there lies from a
     straight line through the other two, together with any deviation that the run has at the outer one.
     """
-    found = {}
+    found: Arrays = {}
     for name, (wall, near, far) in layers.items():
         if not name.endswith("_std"):
             own = layers[f"{name}_std"][2] if f"{name}_std" in layers else 0.0
