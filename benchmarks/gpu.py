@@ -1,4 +1,4 @@
-"""On one GPU: run the tests that fit, check CUDA against the CPU, fit reference flows, and time a step."""
+"""On one GPU: check CUDA against the CPU, fit reference flows, time a step, and run the tests that fit."""
 
 import argparse
 import copy
@@ -44,7 +44,7 @@ def check_agreement(name):
     solver = problem.recipe.solver(problem.experiment)
     for _ in solver.train():
         pass
-    assert solver.stepper.stepping.graph is not None
+    assert solver.stepper.graph is not None
     torch.cuda.set_sync_debug_mode("error")
     solver.stepper.step()
     torch.cuda.set_sync_debug_mode("default")
@@ -60,11 +60,9 @@ def check_agreement(name):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["tests", "agreement", "fits", "step"])
+    parser.add_argument("parts", nargs="*", default=["agreement", "fits", "step", "tests"])
     parts = parser.parse_args().parts
     print(torch.cuda.get_device_name(), "PyTorch", torch.__version__, flush=True)
-    if "tests" in parts:
-        run_tests()
     if "agreement" in parts:
         for name in ("plume2d_combined", "plume3d", "wake_plane", "wake_tracks"):
             check_agreement(name)
@@ -75,6 +73,8 @@ def main():
                 print(name, f"{seconds} s:", *(f"{key}={value:.3g}" for key, value in result.items()), flush=True)
     if "step" in parts:  # in its own process, as importing DeepXDE changes PyTorch's default device
         subprocess.run([sys.executable, Path(__file__).with_name("step.py"), "--device=cuda"], check=True)
+    if "tests" in parts:
+        run_tests()
 
 
 if __name__ == "__main__":

@@ -1,13 +1,10 @@
 """Library optimisers, arranged so that a CUDA graph can capture their step."""
 
 import sys
-from functools import partial
 from typing import Any
 
 import torch
 from torch import Tensor
-
-from hiddenflow.fitting.graphs import side_by_side
 
 BETAS = (0.95, 0.99)  # longer memories average the batches better, and lag behind the weights
 
@@ -16,15 +13,13 @@ class Optimizer:
     """Adam or SOAP with the learning rate in a tensor.
 
     The library optimiser steps zeroed stand-ins at a rate of one, which leaves its direction in them. SOAP's bases
-    are renewed by `refresh`, outside the step, because the library replaces tensors when it does so itself. On
-    CUDA, SOAP works on all parameters side by side, as none of them fills the card.
+    are renewed by `refresh`, outside the step, because the library replaces tensors when it does so itself.
     """
 
     def __init__(self, parameters: list[Tensor], kind: str) -> None:
         self.parameters, self.kind = parameters, kind
         self.directions = [torch.zeros_like(parameter) for parameter in parameters]
         self.rate = parameters[0].new_zeros(())
-        self.streams = [torch.cuda.Stream() for _ in parameters] if self.rate.is_cuda and kind == "soap" else []
         self.library: Any
         if kind == "adam":
             self.library = torch.optim.Adam(self.directions, lr=1.0, capturable=self.rate.is_cuda)
@@ -46,28 +41,17 @@ class Optimizer:
             direction.zero_().grad = gradient
         if self.kind == "soap":
             torch.nn.utils.clip_grad_norm_(self.directions, 1.0)
-        if self.streams and self.library.state:  # the library's first step must see every parameter
-            self.library.zero_grad()
-            pairs = zip(self.directions, gradients, strict=True)
-            side_by_side([partial(self._step_alone, *pair) for pair in pairs], self.streams)
-        else:
-            self.library.step()
+        self.library.step()
         for parameter, direction in zip(self.parameters, self.directions, strict=True):
             parameter.addcmul_(direction, self.rate)
 
-    def _step_alone(self, direction: Tensor, gradient: Tensor) -> None:
-        direction.grad = gradient
-        self.library.step()
-        direction.grad = None
-
     @torch.no_grad()
     def refresh(self) -> None:
-        """Renew SOAP's bases."""
-        side_by_side([partial(self._renew, state) for state in self.library.state.values()], self.streams)
-
-    def _renew(self, state: dict[str, Any]) -> None:
-        renewed = dict(state)
-        for basis, new in zip(state["Q"], self.library.get_orthogonal_matrix_qr(renewed), strict=True):
-            if len(basis):
-                basis.copy_(new)
-        state["exp_avg_sq"].copy_(renewed["exp_avg_sq"])
+        if self.kind != "soap":
+            return
+        for state in self.library.state.values():
+            renewed = dict(state)
+            for basis, new in zip(state["Q"], self.library.get_orthogonal_matrix_qr(renewed), strict=True):
+                if len(basis):
+                    basis.copy_(new)
+            state["exp_avg_sq"].copy_(renewed["exp_avg_sq"])

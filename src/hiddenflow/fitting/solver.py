@@ -175,7 +175,7 @@ class Solver:
             seconds_before_stepping=self.schedule.stepping_since,
             batch=sum(term.batch for term in self.objective.on_jets or self.objective.on_values),
             compiled=self.compiled,
-            cuda_graph=self.stepper.stepping.graph is not None,
+            cuda_graph=self.stepper.graph is not None,
             rollbacks=self.rollbacks,
             outlier_share=self.held_out.outlier_share(),
         )

@@ -5,7 +5,6 @@ from typing import Any
 import torch
 from torch.nn.parallel import DistributedDataParallel
 
-from hiddenflow.fitting.graphs import Replay
 from hiddenflow.fitting.objective import Objective
 from hiddenflow.fitting.optimizers import Optimizer
 
@@ -22,16 +21,27 @@ class Stepper:
         self.optimizer = Optimizer([p for p in objective.parameters() if p.requires_grad], optimizer)
         self.device = self.optimizer.rate.device
         self.loss_sums = torch.zeros(len(objective.names), device=self.device)
-        self.steps = self.summed_from = 0
-        self.capture_anew()
+        self.steps = self.summed_from = self.uncaptured_steps = 0
+        self.graph: torch.cuda.CUDAGraph | None = None
 
     def advance(self, rate: float) -> None:
         self.optimizer.rate.fill_(rate)
-        self.stepping(self.step)
+        if (
+            self.device.type == "cuda"
+            and self.uncaptured_steps == _STEPS_BEFORE_CAPTURE
+            and not (self.graph or self.shared)
+        ):
+            self.graph = torch.cuda.CUDAGraph()
+            with torch.cuda.graph(self.graph):
+                self.step()
+        if self.graph is None:
+            self.step()
+            self.uncaptured_steps += 1
+        else:
+            self.graph.replay()
         self.steps += 1
-        interval = _REFRESH_STEPS[self.device.type] if self.steps > 200 else 5
-        if self.optimizer.kind == "soap" and self.steps % interval == 0:
-            self.refreshing(self.optimizer.refresh)
+        if self.steps % (_REFRESH_STEPS[self.device.type] if self.steps > 200 else 5) == 0:
+            self.optimizer.refresh()
 
     def step(self) -> None:
         losses, gradients = self.gradients()
@@ -66,8 +76,7 @@ class Stepper:
 
     def capture_anew(self) -> None:
         """A graph holds the kernels and the optimiser's tensors that it was captured with."""
-        is_possible = self.device.type == "cuda" and self.shared is None
-        self.stepping, self.refreshing = Replay(_STEPS_BEFORE_CAPTURE, is_possible), Replay(1, is_possible)
+        self.graph, self.uncaptured_steps = None, 0
 
     def mean_losses(self) -> dict[str, float]:
         """The losses averaged over the steps since the last call."""
