@@ -14,7 +14,6 @@ from scipy import ndimage
 import hiddenflow
 from hiddenflow import HiddenflowError
 from hiddenflow.configure import configure
-from hiddenflow.fitting.terms.peaks import peak_interest
 from hiddenflow.problem import pose
 
 PIV = ("case=piv", *VISCOUS, "train.batch=256")
@@ -241,14 +240,3 @@ def test_the_manuals_own_instrument_settles_what_the_others_leave_open(fit):
     found = run.predict(x=axis, y=row)
     np.testing.assert_allclose(np.hypot(found["u"], found["v"]), wire["speed"][0], rtol=0.02)
     np.testing.assert_allclose(np.abs(found["v"]), 2 - 0.15 * row**2 + 0.3 * axis, rtol=0.03)
-
-
-def test_samples_favour_a_narrow_vortex_and_not_the_edge_of_a_solid():
-    axis = np.linspace(-8, 8, 65)
-    data = sample(lamb_oseen(0.5), "uv", y=axis - 0.13, x=axis + 0.17)
-    solid = "geometry.solids=[{shape:cylinder,center:[5,5],radius:1}]"
-    in_solid = np.hypot(data["x"] - 5, data["y"][:, None] - 5) < 1
-    settings = configure([*PIV, "data.steady=true", solid, "prepare.reject_outliers=false"])
-    experiment = pose(settings, data | {"u": data["u"] + 3 * in_solid}).experiment
-    interest = peak_interest(experiment.lead, experiment.physics)
-    assert interest.mean() == pytest.approx(1) and interest[32, 31] > 20 and interest[46:59, 46:59].max() < 0.6

@@ -189,20 +189,17 @@ class Instrument:
 
         A probe keeps all of its own, since it may lie on a wall.
         """
-        if not solids or self.is_probe:
-            return self.data
-        return self.data.without(self.near(solids, is_round, 1 if self.data.velocity else 0))
-
-    def near(self, solids: list[Shape], is_round: bool, nodes: int) -> np.ndarray:
-        """Whether each position lies in a solid or, on a grid, within `nodes` of one."""
         from scipy import ndimage
 
         data = self.data
+        if not solids or self.is_probe:
+            return data
         positions = by_radius(data.positions()) if is_round else data.positions()
         inside = np.logical_or.reduce([solid.contains(positions) for solid in solids])
-        if not data.gridded:
-            return inside
-        return ndimage.maximum_filter(inside.reshape(data.shape[-len(data.space) :]), 2 * nodes + 1)
+        if data.gridded:
+            inside = inside.reshape(data.shape[-len(data.space) :])
+            inside = ndimage.maximum_filter(inside, 3) if data.velocity else inside
+        return data.without(inside)
 
     def samples(
         self, physics: "Physics", count: int, interest: np.ndarray | None, holds_out: bool, rng: np.random.Generator

@@ -39,7 +39,7 @@ def weighted_equations(stage: Stage) -> list[Term]:
 
 
 def weighted_points(stage: Stage) -> np.ndarray:
-    """A grid of vectors draws its share of the points to where a peak may lie."""
+    """An instrument that blurs draws its share of the points to where it may hide a peak."""
     points, start = _even_points(stage), 0
     for name, interest in stage.peaks.items():
         instrument = stage.experiment.named(name)

@@ -1,4 +1,4 @@
-"""Draw points where the velocity may have a narrow peak. Even points would seldom fall there."""
+"""Draw points where a window or a blur may hide a peak of the velocity. Even points would seldom fall there."""
 
 import numpy as np
 from scipy import ndimage
@@ -9,7 +9,6 @@ from hiddenflow.instruments.samples import resample
 from hiddenflow.physics.physics import Physics
 
 _FOCUS_SHARE = 0.5  # of the points follow the velocity's gradient; more would neglect the even flow around
-_BESIDE_SOLIDS = 4  # nodes; their gradient is a boundary layer, whose vectors are the least to be trusted
 
 
 def peak_interest(instrument: Instrument, physics: Physics) -> np.ndarray:
@@ -18,10 +17,7 @@ def peak_interest(instrument: Instrument, physics: Physics) -> np.ndarray:
     axes = [data.coords[axis] for axis in data.extended[::-1]]
     frames = (fill_gaps(instrument.frames(name, physics).reshape(-1, *map(len, axes))) for name in data.velocity)
     slopes = ndimage.gaussian_filter(sum(steepness(each, axes) for each in frames), 1, axes=range(1, len(axes) + 1))
-    slopes = slopes.reshape(data.shape)
-    if solids := physics.domain.solids:
-        slopes *= ~instrument.near(solids, physics.domain.is_round, _BESIDE_SOLIDS)
-    return 1 - _FOCUS_SHARE + _FOCUS_SHARE * slopes / (slopes.mean() or 1)
+    return (1 - _FOCUS_SHARE + _FOCUS_SHARE * slopes / (slopes.mean() or 1)).reshape(data.shape)
 
 
 def points_near(

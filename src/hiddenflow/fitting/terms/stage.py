@@ -53,13 +53,10 @@ class Stage:
 
     @cached_property
     def peaks(self) -> dict[str, np.ndarray]:
-        """For each grid of vectors, an interest that is high where a peak may lie.
-
-        Unless a blur hides one, a mere patch needs none, and nor does a turbulent mean, whose eddies are averaged out.
-        """
-        has_eddies = not self.experiment.velocity_is_hidden and "uu" not in self.physics.system.fields
-        grids = [each for each in self.experiment.instruments if each.data.gridded and each.data.velocity]
-        views = [each for each in grids if each.blurs or (has_eddies and not each.is_probe)]
+        """For each grid of blurred vectors, an interest that is high where a peak may be hidden."""
+        views = [
+            each for each in self.experiment.instruments if each.blurs and each.data.gridded and each.data.velocity
+        ]
         return {each.name: peak_interest(each, self.physics) for each in views}
 
     @cached_property
