@@ -218,8 +218,14 @@ def test_two_ranks_make_one_run(windows):
 
 
 def test_a_checkpoint_of_a_plane_that_is_now_a_slab_is_refused(monkeypatch):
+    advance = Stepper.advance
+
+    def interrupting(stepper, rate):
+        advance(stepper, rate)
+        signal.raise_signal(signal.SIGINT)
+
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Stepper, "advance", lambda *_, go=Stepper.advance: (go(*_), signal.raise_signal(signal.SIGINT)))
+        patch.setattr(Stepper, "advance", interrupting)
         small_fit("train.max_steps=9", "run.dir=run")
     checkpoints = Checkpoints(Path("run/checkpoint"))
     plan = checkpoints.read("plan")
