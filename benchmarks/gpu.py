@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -15,6 +16,7 @@ from cases import CASES, source_of
 from hiddenflow.configure import configure
 from hiddenflow.fitting.acceleration import tensor_cores
 from hiddenflow.fitting.compilation import compile_now
+from hiddenflow.fitting.terms.sampler import Batch
 from hiddenflow.problem import pose
 
 # These drive every kind of term, and saving, resuming, windows, rollback, the verdict and the uncertainty.
@@ -28,10 +30,10 @@ def run_tests():
     subprocess.run(command, env=os.environ | {"HIDDENFLOW_TEST_DEVICE": "cuda"}, check=True)
 
 
-def loss_and_gradient(objective, rows):
-    device = objective.field.layers[0].device
-    for term, batch in zip(objective.terms, rows, strict=True):
-        term.draw = lambda batch=batch: batch.to(device, term.rows.dtype)  # noqa: B023
+def loss_and_gradient(objective, batches):
+    like = objective.field.layers[0]
+    for term, (rows, weights, cells) in zip(objective.terms, batches, strict=True):
+        term.draw = partial(Batch, rows.to(like), weights.to(like), cells.to(like.device))
     losses = objective()
     gradients = torch.autograd.grad(losses.sum(), list(objective.field.parameters()))
     return [part.detach().double().cpu() for part in (losses, torch.cat([g.flatten() for g in gradients]))]
@@ -48,11 +50,11 @@ def check_agreement(name):
     torch.cuda.set_sync_debug_mode("error")
     solver.stepper.step()
     torch.cuda.set_sync_debug_mode("default")
-    objective, rows = solver.objective, [term.draw() for term in solver.objective.terms]
-    expected = loss_and_gradient(copy.deepcopy(objective).to("cpu", torch.float64), rows)
+    objective, batches = solver.objective, [term.draw() for term in solver.objective.terms]
+    expected = loss_and_gradient(copy.deepcopy(objective).to("cpu", torch.float64), batches)
     with tensor_cores(objective):
         compile_now(objective)
-        found = loss_and_gradient(objective, rows)
+        found = loss_and_gradient(objective, batches)
     losses, gradient = (float((a - b).norm() / b.norm()) for a, b in zip(found, expected, strict=True))
     print(f"{name}: no synchronisation in a step; relative to the CPU, losses {losses:.1e}, gradient {gradient:.1e}")
     assert losses < 1e-2 and gradient < 5e-2

@@ -210,7 +210,8 @@ def test_two_ranks_give_the_gradient_of_one_on_the_joined_batch():
 @pytest.mark.parametrize("windows", [1, 2])
 def test_two_ranks_make_one_run(windows):
     output = torchrun(
-        "-m", "hiddenflow", "fit", *SMALL, "train.max_steps=400", f"train.windows={windows}", "run.dir=run"
+        *("-m", "hiddenflow", "fit", *SMALL, "train.device=cpu"),
+        *("train.max_steps=400", f"train.windows={windows}", "run.dir=run"),
     )
     metrics = hiddenflow.load("run").metrics
     assert (metrics["ranks"], metrics["windows"], metrics["steps"], output.count("Verdict")) == (2, windows, 400, 1)

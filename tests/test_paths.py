@@ -23,7 +23,7 @@ def velocity_error(solution, data, *overrides, factor=1.0, alpha=0.2):
     problem = pose(configure(["case=bos", *fluid, "train.max_steps=1", "train.device=cpu", *overrides]), data)
     objective, physics = problem.recipe.solver(problem.experiment).objective, problem.experiment.physics
     [term] = [each for each in objective.terms if isinstance(each, PathTerm)]
-    system, scales, rows = physics.system, physics.scales, term.draw()
+    system, scales, rows = physics.system, physics.scales, term.draw().rows
     points = scales.to_user(system.axes, rows[:, : len(system.axes)].double().numpy())
     jets = np.zeros((1 + len(system.axes), len(rows), len(system.fields)), np.float32)
     for column, name in enumerate(system.velocity):

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.integrate import solve_ivp
 
-from hiddenflow import read
+from hiddenflow import load, read
 from hiddenflow.configure import configure
 from hiddenflow.problem import pose
 
@@ -105,17 +105,64 @@ def test_a_grid_keeps_to_its_vectors():
     assert pose(configure(["case=piv", *VISCOUS]), flow | {"ax": flow["u"]}).experiment.lead.recorded == ["u", "v"]
 
 
+def tracked_vortices(times, count, noise):
+    """Each row of `times` has its own particles."""
+    flow, rng, parts = sympy.lambdify([t, x, y], list(TAYLOR_GREEN.values())), np.random.default_rng(0), []
+    for number, own in enumerate(np.atleast_2d(times)):
+        start = rng.uniform(0.05, np.pi - 0.05, 2 * count)
+        paths = solve_ivp(
+            lambda now, at: np.ravel(flow(now, *at.reshape(2, -1))[:2]), own[[0, -1]], start, t_eval=own, rtol=1e-8
+        )
+        across, up = paths.y.reshape(2, -1) + noise * rng.standard_normal((2, count * len(own)))
+        parts.append([np.tile(own, count), across, up, np.repeat(number * count + np.arange(count), len(own))])
+    return dict(zip(["t", "x", "y", "track"], np.hstack(parts), strict=True))
+
+
+def vortex_errors(run, time):
+    """Of the velocity and of the pressure, relative to their variation."""
+    where = np.random.default_rng(1).uniform(0.3, 2.8, (2, 200))
+    u, _, p = sympy.lambdify([t, x, y], list(TAYLOR_GREEN.values()))(time, *where)
+    found = run.predict(t=time, x=where[0], y=where[1])
+    return np.std(found["u"] - u) / np.std(u), np.std(found["p"] - p) / np.std(p)
+
+
 def test_noisy_positions_give_the_flow_and_its_pressure(fit):
-    flow = sympy.lambdify([t, x, y], list(TAYLOR_GREEN.values()))
-    rng, times = np.random.default_rng(0), np.linspace(0, 1, 8)
-    start = rng.uniform(0.05, np.pi - 0.05, 2 * 150)
-    paths = solve_ivp(
-        lambda now, at: np.ravel(flow(now, *at.reshape(2, -1))[:2]), (0, 1), start, t_eval=times, rtol=1e-8
-    )
-    across, up = paths.y.reshape(2, 150, 8).swapaxes(1, 2) + 2e-4 * rng.standard_normal((2, 8, 150))
-    tracks = {"t": times, "x": across, "y": up, "track": np.tile(np.arange(150), (8, 1))}
+    tracks = tracked_vortices(np.linspace(0, 1, 8), 150, 2e-4)
     run = fit(tracks, "case=piv", *VISCOUS, "train.max_steps=500", "train.batch=256")
     assert run.metrics["misfit_held_out/ax"] < 0.02 and run.metrics["verdict"]["units"]["ax"] == "m/s^2"
-    where = rng.uniform(0.3, 2.8, (2, 200))
-    found, (u, _, p) = run.predict(t=0.5, x=where[0], y=where[1]), flow(0.5, *where)
-    assert np.std(found["u"] - u) < 0.01 * np.std(u) and np.std(found["p"] - p) < 0.03 * np.std(p)
+    velocity, pressure = vortex_errors(run, 0.5)
+    assert velocity < 0.01 and pressure < 0.03
+
+
+@pytest.mark.parametrize(
+    ("step", "noise", "is_advected"), [(0.1, 0, False), (0.1, 0.01, False), (0.6, 0, True), (1.5, 0, True)]
+)
+def test_steps_are_advected_if_they_are_long_and_not_because_they_are_noisy(step, noise, is_advected):
+    problem = pose(configure(["case=piv", *VISCOUS]), orbits(np.arange(12) * step, noise, count=200))
+    assert problem.experiment.lead.is_advected(problem.system) == is_advected
+    assert ("ax" in problem.experiment.lead.recorded) != is_advected
+
+
+@pytest.mark.parametrize("overrides", [(), ("data.y_axis=down",), ("data.steady=true", "data.laminar=true")])
+def test_the_exact_flow_carries_each_particle_along_its_long_step(overrides):
+    problem = pose(configure(["case=piv", *VISCOUS, *overrides]), orbits(np.arange(8) * 0.5))
+    physics, tracers, spin = problem.experiment.physics, problem.experiment.lead, -1 if "down" in str(overrides) else 1
+    scales, axes = physics.scales, physics.system.axes
+
+    def turning(points, channels):
+        at = dict(zip(axes, scales.to_user(axes, points).T, strict=True))
+        jets = np.zeros((channels.count, len(points), 3))
+        jets[0, :, :2] = scales.to_network(["u", "v"], spin * np.column_stack([-at["y"], at["x"]]))
+        jets[-1, :, 0], jets[-2, :, 1] = -spin / scales.unit_of("u__y"), spin / scales.unit_of("v__x")
+        return jets
+
+    samples, sight = tracers.samples(physics, 1000, None, False, np.random.default_rng(0)), tracers.sight(physics)
+    along_steps, at_middles = (sight.read(turning, where) for where in (samples.places, samples.points))
+    assert rms(along_steps - samples.targets) < 2e-4 * rms(samples.targets) < rms(at_middles - samples.targets) / 50
+
+
+def test_pairs_of_pulses_far_apart_give_the_flow_and_not_its_chords(fit):
+    pairs = np.arange(8)[:, None] * 0.2 + [0, 1]
+    run = fit(tracked_vortices(pairs, 120, 1e-4), "case=piv", *VISCOUS, "train.max_steps=600", "train.batch=256")
+    velocity, pressure = vortex_errors(load(run.path), 1.2)
+    assert velocity < 0.005 and pressure < 0.02 and run.metrics["verdict"]["passed"]

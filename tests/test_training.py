@@ -50,7 +50,7 @@ def test_a_step_reads_nothing_back_from_the_device(plume):
     stepper.advance(1e-3)
     with Recorder():
         stepper.step()
-    assert "randint" in seen
+    assert "randint_like" in seen
     assert not seen & {"_local_scalar_dense", "nonzero", "lift_fresh", "masked_select"}
 
 

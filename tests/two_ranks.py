@@ -8,6 +8,7 @@ from flows import VISCOUS, vortices
 
 from hiddenflow.configure import configure
 from hiddenflow.fitting.team import Team
+from hiddenflow.fitting.terms.sampler import Batch
 from hiddenflow.problem import pose
 
 
@@ -24,9 +25,9 @@ mine = [term.draw() for term in together.objective.terms]
 dist.all_gather_object(everyones := [None] * team.size, mine)
 shared = gradient(together, mine)
 if team.leads:
-    alone = gradient(
-        problem.recipe.solver(problem.experiment), [torch.cat(parts) for parts in zip(*everyones, strict=True)]
-    )
+    joined = [Batch(*map(torch.cat, zip(*batches, strict=True))) for batches in zip(*everyones, strict=True)]
+    alone = gradient(problem.recipe.solver(problem.experiment), joined)
     error = float((shared - alone).norm() / alone.norm())
-    print(json.dumps({"batches_differ": not torch.equal(everyones[0][0], everyones[1][0]), "gradient_error": error}))
+    differ = not torch.equal(everyones[0][0].rows, everyones[1][0].rows)
+    print(json.dumps({"batches_differ": differ, "gradient_error": error}))
 dist.barrier()

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
-from hiddenflow.base.names import AXES, GRID_ORDER
+from hiddenflow.base.names import AXES, GRID_ORDER, STEP_ENDS
 from hiddenflow.data.container import Measurements
 
 Arrays = dict[str, np.ndarray]
@@ -29,12 +29,14 @@ def from_arrays(arrays: Mapping[str, np.ndarray]) -> Measurements:
     for name, values in std.items():
         if name not in found or not (values[np.isfinite(found[name])] > 0).all():
             raise HiddenflowError(f"{name}_std must be positive wherever {name} is measured")
-    return Measurements(coords, found, std)
+    ends = {name: found.pop(name) for name in STEP_ENDS if name in found}
+    return Measurements(coords, found, std, ends=ends)
 
 
 def to_arrays(measurements: Measurements, flat: bool) -> Arrays:
     """The inverse of `from_arrays`; `flat` gives columns even for a grid."""
     fields = measurements.fields | {f"{name}_std": values for name, values in measurements.std.items()}
+    fields |= measurements.ends
     if not flat:
         return measurements.coords | fields
     points = measurements.points(np.arange(measurements.size))

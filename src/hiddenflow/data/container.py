@@ -18,7 +18,8 @@ class Provenance:
     `flagged` counts the values that the file marks as bad, and `rejected` the spurious vectors.
     `counts_frames` says that the times come from frame numbers. `fluctuation` is that of the frames which a mean was
     taken from, as a share of the speed, if it is large enough to matter, and `divergence` is as much of their
-    `divergence_share` as their number leaves in the mean.
+    `divergence_share` as their number leaves in the mean. `turning` is how much a particle's velocity changes in a step
+    of its track, over the velocity's variation; None if most tracks are too short to tell.
     """
 
     format: str = "arrays"
@@ -33,6 +34,7 @@ class Provenance:
     rejected: int = 0
     fluctuation: float = 0.0
     divergence: float = 0.0
+    turning: float | None = None
     remarks: tuple[str, ...] = ()
 
 
@@ -43,12 +45,15 @@ class Measurements:
     Gridded: `coords` are ascending 1-D axes and each field is shaped ([t,] [z,] y, x).
     Scattered: `coords` and fields are columns of one length.
     `std` holds standard deviations, shaped like their fields, where the user gave them.
+    For samples along tracks, `ends` say how far the recorded positions on either side lie from each, as `x_before`,
+    `t_after` and so on.
     """
 
     coords: dict[str, np.ndarray]
     fields: dict[str, np.ndarray]
     std: dict[str, np.ndarray] = field(default_factory=dict)
     origin: Provenance = field(default_factory=Provenance)
+    ends: dict[str, np.ndarray] = field(default_factory=dict)
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -136,9 +141,10 @@ class Measurements:
         return replace(self.apply(lambda values: values[*before, index]), coords=coords)
 
     def apply(self, change: Callable[[np.ndarray], np.ndarray]) -> "Measurements":
-        """With `change` made to each field and each standard deviation."""
-        fields, std = ({name: change(values) for name, values in group.items()} for group in (self.fields, self.std))
-        return replace(self, fields=fields, std=std)
+        """With `change` made to each field, and to each array that is shaped like them."""
+        groups = (self.fields, self.std, self.ends)
+        fields, std, ends = ({name: change(values) for name, values in group.items()} for group in groups)
+        return replace(self, fields=fields, std=std, ends=ends)
 
     def without(self, bad: np.ndarray) -> "Measurements":
         """With NaN wherever `bad`, which broadcasts against the fields."""

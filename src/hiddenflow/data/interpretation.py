@@ -20,7 +20,7 @@ from hiddenflow.data.readers.spellings import is_unit_guessed, split_unit
 from hiddenflow.data.tracks import follow_tracks
 from hiddenflow.data.units import Converter, base_of, is_blank
 
-_ODD_IN_Y = ("y", "v", "uv", "vw", "ay")
+_ODD_IN_Y = ("y", "v", "uv", "vw", "ay", "y_before", "y_after")
 _NOT_FIELDS = (*AXES, "frame", "track", *FLAGS)
 
 
@@ -104,9 +104,9 @@ class Interpreter:
             owner = name if self.written.get(name) else name.removesuffix("_std")
             values = values.astype(float) if name in AXES else values
             arrays[name] = convert(name, values, self.written.get(owner), owner in self.guessed)
-        cut = 0
+        cut, turning = 0, None
         if "track" in arrays:
-            arrays, cut = follow_tracks(arrays, not set(ACCELERATION).isdisjoint(self.wanted))
+            arrays, cut, turning = follow_tracks(arrays, not set(ACCELERATION).isdisjoint(self.wanted))
             length, time = convert.units["length"], convert.units["time"]
             convert.units["velocity"] = f"{length}/{time}" if length and time else ""
             convert.units["acceleration"] = f"{length}/{time}^2" if length and time else ""
@@ -126,6 +126,7 @@ class Interpreter:
             ignored=ignored,
             flagged=flagged,
             rejected=cut,
+            turning=turning,
             counts_frames=self.written.get("t") == "frame",
         )
         return without_zero_patches(replace(from_arrays(arrays), origin=origin))

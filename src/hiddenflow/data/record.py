@@ -110,7 +110,9 @@ def every(data: Measurements, stride: int) -> Measurements:
 def without_z(data: Measurements, like: Measurements) -> Measurements:
     """Drop z, and with it a w that is zero in `like`."""
     peaks = {name: np.nanmax(np.abs(like.fields[name]), initial=0) for name in like.velocity if "w" in like.fields}
-    dropped = {"z"} | ({"w", "w_std"} if len(peaks) > 1 and peaks["w"] <= 1e-6 * max(peaks.values()) else set())
+    dropped = {"z", "z_before", "z_after"}
+    if len(peaks) > 1 and peaks["w"] <= 1e-6 * max(peaks.values()):
+        dropped |= {"w", "w_std"}
     arrays = to_arrays(data, False)
     if dropped.isdisjoint(arrays):
         return data

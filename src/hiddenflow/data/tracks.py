@@ -16,15 +16,17 @@ _LONGEST_STEP = 3.5  # in usual steps; a track that resumes later is not joined 
 _USUAL_STEP = 0.75  # a quantile, so that a record of four pulses takes the pause between its pairs as usual
 _JUMP = 8.0  # times the median; less would cut tracks for their noise
 _CONTRAST = 3.0  # times the least jump further along the track, which a vortex raises and a wrong link does not
+_LEAST_INNER_SHARE = 0.2  # of the steps; with fewer, most tracks are too short to show their curves
 _SAMPLED = 1000  # steps that give the roughness and the noise to a few percent
 _CHUNK = 2**14
 
 
 class Followed(NamedTuple):
-    """`samples` lie midway along each step. `cut` counts the links that were taken to be wrong."""
+    """`samples` lie midway along each step, and have its ends. `cut` counts the links that were taken to be wrong."""
 
     samples: Arrays
     cut: int
+    turning: float | None
 
 
 @dataclass
@@ -40,6 +42,10 @@ class _Tracks:
         """Along the chords."""
         durations = self.times[steps + 1] - self.times[steps]
         return (self.positions[steps + 1] - self.positions[steps]) / durations[:, None]
+
+    def inner_steps(self) -> np.ndarray:
+        """Those with another before and after them."""
+        return 1 + np.flatnonzero(self.is_joined[:-2] & self.is_joined[1:-1] & self.is_joined[2:])
 
     def middles(self, steps: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return (self.times[steps] + self.times[steps + 1]) / 2, (self.positions[steps] + self.positions[steps + 1]) / 2
@@ -72,7 +78,10 @@ def follow_tracks(arrays: Arrays, with_acceleration: bool) -> Followed:
     samples = {name: (column[steps] + column[steps + 1]) / 2 for name, column in columns.items()}
     motion = _motion(tracks, steps, space)
     kept = {name: values for name, values in motion.items() if with_acceleration or quantity(name) != "acceleration"}
-    return Followed(samples | kept, int(is_wrong.sum()))
+    for axis, recorded in zip(["t", *space], [tracks.times, *tracks.positions.T], strict=True):
+        middle = (samples | motion)[axis]
+        kept |= {f"{axis}_before": recorded[steps] - middle, f"{axis}_after": recorded[steps + 1] - middle}
+    return Followed(samples | kept, int(is_wrong.sum()), _turning(tracks))
 
 
 def _joined(numbers: np.ndarray, times: np.ndarray, positions: np.ndarray) -> _Tracks:
@@ -91,8 +100,7 @@ def _wrong_links(tracks: _Tracks) -> np.ndarray:
 
     That drags its neighbours half as far off theirs. The first and last step of a track go with the one beside them.
     """
-    is_joined = tracks.is_joined
-    inner = 1 + np.flatnonzero(is_joined[:-2] & is_joined[1:-1] & is_joined[2:])
+    is_joined, inner = tracks.is_joined, tracks.inner_steps()
     if not len(inner):
         return np.zeros_like(is_joined)
     (earlier, now, later), (before, own, after) = zip(
@@ -108,6 +116,18 @@ def _wrong_links(tracks: _Tracks) -> np.ndarray:
     is_wrong = np.zeros_like(is_joined)
     is_wrong[inner] = (jumps[inner] > limit) & (jumps[inner] > 0.75 * np.fmax.reduce(around[:, 2:5], axis=1))
     return is_wrong | (is_joined & np.isnan(jumps) & (np.roll(is_wrong, 1) | np.roll(is_wrong, -1)))
+
+
+def _turning(tracks: _Tracks) -> float | None:
+    """From the changes of velocity before and after a step. Noise makes them differ in sign, and so cancels here."""
+    inner = tracks.inner_steps()
+    if len(inner) < _LEAST_INNER_SHARE * tracks.is_joined.sum():
+        return None
+    before, own, after = (tracks.velocities(inner + shift) for shift in (-1, 0, 1))
+    a, b, c = (1 / np.diff(tracks.times)[inner + shift] for shift in (-1, 0, 1))
+    ratio = np.sum(a**2 + (a + b) ** 2 + b**2) / np.sum(b * (a + 2 * b + c))  # of noise in a square and in a product
+    square = np.mean((own - before) * (own - before + ratio * (after - own))) / (1 + ratio)
+    return float(np.sqrt(max(square, 0) / (own.var(axis=0).mean() or np.inf)))
 
 
 def _motion(tracks: _Tracks, steps: np.ndarray, space: list[str]) -> Arrays:

@@ -1,12 +1,30 @@
 """The whole loss: every term, fed by at most two passes through the field."""
 
 from collections.abc import Callable
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-from hiddenflow.fields import Channels, TrainableField
+from hiddenflow.fields import VALUES, Channels, TrainableField
+from hiddenflow.fitting.terms.sampler import Batch
 from hiddenflow.fitting.terms.term import Term
+
+
+class Pass(NamedTuple):
+    """Some terms, with a batch and its points for each. `jets` are the field's at all of those points."""
+
+    terms: list[Term]
+    batches: list[Batch]
+    points: list[Tensor]
+    jets: Tensor
+
+
+class Losses(NamedTuple):
+    """One term's. `by_row` is what each row of its batch adds to any term's loss, before it is weighted."""
+
+    by_name: Tensor
+    by_row: Tensor
 
 
 class Objective(torch.nn.Module):
@@ -19,26 +37,50 @@ class Objective(torch.nn.Module):
         self.on_jets = [term for term in terms if term.needs_derivatives]
         self.terms = torch.nn.ModuleList([*self.on_values, *self.on_jets])
         self.names = [name for term in (*self.on_values, *self.on_jets) for name in term.names]
-        self.evaluate: Callable[..., Tensor] = Objective.losses  # a bound method would keep `self` alive
+        self.samplers = [term.sampler for term in (*self.on_values, *self.on_jets)]
+        self.evaluate: Callable[..., list[Losses]] = Objective.losses  # which a trainer may compile
 
     def forward(self) -> Tensor:
-        """The losses `names` on a fresh batch."""
-        value_rows, jet_rows = ([term.draw() for term in terms] for terms in (self.on_values, self.on_jets))
-        value_points, jet_points = self._points(self.on_values, value_rows), self._points(self.on_jets, jet_rows)
-        values = self.field.jets(torch.cat(value_points)) if value_points else None
-        jets = self.field.jets(torch.cat(jet_points), self.channels) if jet_points else None
-        return self.evaluate(self, (value_rows, value_points, values), (jet_rows, jet_points, jets))
+        """The losses `names` on fresh batches."""
+        groups = ((self.on_values, VALUES), (self.on_jets, self.channels))
+        passes = [self._pass(terms, channels) for terms, channels in groups if terms]
+        losses, batches = self.evaluate(passes), [batch for each in passes for batch in each.batches]
+        for sampler, batch, found in zip(self.samplers, batches, losses, strict=True):
+            sampler.note(batch, found.by_row)
+        return torch.cat([found.by_name for found in losses])
 
-    def losses(self, *passes: tuple[list[Tensor], list[Tensor], Tensor | None]) -> Tensor:
-        losses = []
-        for terms, (batches, points, outputs) in zip((self.on_values, self.on_jets), passes, strict=True):
-            parts = () if outputs is None else outputs.split([len(each) for each in points], dim=1)
-            for term, rows, part in zip(terms, batches, parts, strict=True):
-                losses.append(term(torch.cat(points), outputs) if term.holds_everywhere else term(rows, part))
-        return torch.cat(losses)
+    @staticmethod
+    def losses(passes: list[Pass]) -> list[Losses]:
+        return [found for each in passes for found in _losses(*each)]
 
     def learnt(self) -> dict[str, float]:
         return {name: value for term in (*self.on_values, *self.on_jets) for name, value in term.learnt().items()}
 
-    def _points(self, terms: list[Term], batches: list[Tensor]) -> list[Tensor]:
-        return [term.points(rows[:, : self.field.inputs]) for term, rows in zip(terms, batches, strict=True)]
+    def _pass(self, terms: list[Term], channels: Channels) -> Pass:
+        batches = [term.draw() for term in terms]
+        points = [term.points(batch.rows) for term, batch in zip(terms, batches, strict=True)]
+        return Pass(terms, batches, points, self.field.jets(torch.cat(points), channels))
+
+
+def _losses(terms: list[Term], batches: list[Batch], points: list[Tensor], jets: Tensor) -> list[Losses]:
+    counts = [len(each) for each in points]
+    at_points = torch.cat([batch.weights.repeat(term.looks) for term, batch in zip(terms, batches, strict=True)])
+    by_name, by_row, by_point = [], [], torch.zeros_like(at_points)
+    for term, batch, part in zip(terms, batches, jets.split(counts, dim=1), strict=True):
+        if term.holds_everywhere:
+            found, weights = term(torch.cat(points), jets), at_points
+            by_point = by_point + _parts_of_mean(found)
+            by_row.append(torch.zeros_like(batch.weights))
+        else:
+            found, weights = term(batch.rows, part), batch.weights
+            by_row.append(_parts_of_mean(found))
+        by_name.append((found * weights).mean(dim=1))
+    return [
+        Losses(losses, own + shared.view(term.looks, -1).sum(dim=0))
+        for term, losses, own, shared in zip(terms, by_name, by_row, by_point.split(counts), strict=True)
+    ]
+
+
+def _parts_of_mean(losses: Tensor) -> Tensor:
+    """A loss that is the product of two noisy residuals may be negative."""
+    return losses.detach().abs().sum(dim=0) / losses.shape[1]

@@ -19,6 +19,7 @@ from hiddenflow.fitting.schedule import Budget, Schedule
 from hiddenflow.fitting.sizing import choose_sizes, learning_rate, new_field
 from hiddenflow.fitting.solver import Solver
 from hiddenflow.fitting.team import Team
+from hiddenflow.fitting.terms import sampler
 from hiddenflow.fitting.terms.boundary import boundary_term
 from hiddenflow.fitting.terms.calm import calm_term, is_free_plume
 from hiddenflow.fitting.terms.frames import why_not_followed
@@ -45,7 +46,8 @@ class Recipe:
     """`followed` are the instruments and scalars that are compared along paths, and `notes` say why others are not.
 
     With `adds_detail`, what the trained field leaves out of the measurements is added as a spline. A recipe that
-    `revises` has reconstructed records worked out again from the field, as it improves.
+    `revises` has reconstructed records worked out again from the field, as it improves. The terms' draws follow
+    their losses in that many `cells`.
     """
 
     ingredients: list[Ingredient]
@@ -55,6 +57,7 @@ class Recipe:
     adds_detail: bool = False
     notes: tuple[str, ...] = ()
     revises: bool = False
+    cells: int = 1
 
     @property
     def labels(self) -> list[str]:
@@ -90,6 +93,7 @@ class Recipe:
             sizes.pool,
             np.random.default_rng(train.seed),
             sizes.data_share,
+            self.cells,
         )
         terms = [term for ingredient in self.ingredients for term in ingredient.make(stage)]
         rate, steps = train.learning_rate or learning_rate(field), self._steps(experiment, budget, sizes.batch)
@@ -136,6 +140,7 @@ def own_recipe(experiment: Experiment, model: ModelSettings, train: TrainSetting
         adds_detail=len(system.space) == 2 and not limits.isdisjoint(_LEAVE_DETAIL),
         notes=tuple(f"{each.label(name)} has no particle paths, as {why}." for each, name, why in reasons if why),
         revises=bool(system.equations) and any(each.is_reconstructed for each in experiment.instruments),
+        cells=sampler.CELLS,
     )
 
 

@@ -129,6 +129,8 @@ class Solver:
     def _check(self, step: int, is_last: bool) -> bool:
         """Record what the watches see, and adjust to it; true if training should stop at once."""
         self.held_out.update()
+        for sampler in self.objective.samplers:
+            sampler.renew()
         if step >= STEPS_BEFORE_NOISE:
             self.held_out.estimate_noise()
         is_overfitted = self.can_fit_noise and (self.held_out.fitting_noise or (is_last and self.held_out.worse_checks))
@@ -156,12 +158,15 @@ class Solver:
     def state(self) -> State:
         """All that the next step depends on, beyond its terms."""
         state = {name: part.state() for name, part in self._parts().items()}
+        state["samplers"] = [sampler.state() for sampler in self.objective.samplers]
         random = [torch.get_rng_state(), *([torch.cuda.get_rng_state()] if self.device.type == "cuda" else [])]
         return copy.deepcopy(state) | {"random": random, "history": list(self.history), "rollbacks": self.rollbacks}
 
     def restore(self, state: State) -> None:
         for name, part in self._parts().items():
             part.restore(copy.deepcopy(state[name]))
+        for sampler, saved in zip(self.objective.samplers, state.get("samplers", ()), strict=False):  # since 0.6
+            sampler.restore(saved)
         self.history, self.rollbacks = list(state["history"]), state["rollbacks"]
         torch.set_rng_state(state["random"][0])
         if self.device.type == "cuda" and len(state["random"]) > 1:

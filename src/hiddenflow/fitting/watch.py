@@ -55,7 +55,7 @@ class Check:
     def _misfit(self, samples: Samples) -> tuple[np.ndarray, np.ndarray]:
         if not len(samples.points):
             return samples.targets, samples.targets
-        values = self.term.sight.read(self.field.evaluate, samples.points, samples.frames)
+        values = self.term.sight.read(self.field.evaluate, samples.places, samples.frames)
         return values, values - samples.targets
 
 

@@ -207,15 +207,19 @@ class Instrument:
         """About `count` samples in the fluid, drawn in proportion to `interest` at the nodes of a grid."""
         data = self.clear_of(physics.domain.solids, physics.domain.is_round)
         index = self._in_fluid(pick_samples(data, interest, count, rng), physics)
-        points, (offsets, units) = data.points(index), self.scaling(physics)
-        targets = (data.values(index) - offsets) / units
+        (points, extents, values), (offsets, units) = self.as_seen(data, index, physics), self.scaling(physics)
+        targets = (values - offsets) / units
         variances = np.zeros_like(targets)
         for name, std in data.std.items():
             column = self.recorded.index(name)
             variances[:, column] = (std.ravel()[index] / float(units[column])) ** 2
         held = hold_out(data, index, self.is_probe, rng) if holds_out else np.zeros((2, len(index)), bool)
-        frames = np.searchsorted(data.times, points[:, 0]) if len(data.times) else np.zeros(len(index))
-        return Samples(physics.scales.to_network(data.axes, points), frames, targets, variances, *held)
+        frames = np.searchsorted(data.times, data.points(index)[:, 0]) if len(data.times) else np.zeros(len(index))
+        return Samples(physics.scales.to_network(data.axes, points), frames, targets, variances, extents, *held)
+
+    def as_seen(self, data: Measurements, index: np.ndarray, physics: "Physics") -> tuple[np.ndarray, ...]:
+        """The points of the samples at `index`, their `Samples.extents`, and the values that its sight should give."""
+        return data.points(index), np.empty((len(index), 0)), data.values(index)
 
     def _in_fluid(self, index: np.ndarray, physics: "Physics") -> np.ndarray:
         positions = self.data.points(index)[:, -len(self.data.space) :]

@@ -21,7 +21,7 @@ from hiddenflow.instruments.advice import advising
 from hiddenflow.instruments.bos.camera import Camera, open_camera
 from hiddenflow.instruments.instrument import KINDS, Instrument
 from hiddenflow.instruments.offsets import first_offsets, less_offsets
-from hiddenflow.instruments.tracers import Tracers
+from hiddenflow.instruments.tracers import Tracers, has_short_steps
 
 _FEWEST_POSITIONS = 100  # of a view; fewer are probes, and a body's taps are seldom more
 _LONGEST_PAUSE = 10  # frame intervals between two instruments' records, beyond which their clocks must differ
@@ -101,11 +101,14 @@ def _open(
 ) -> Instrument:
     kind = KINDS[settings.kind or "points"]
     record = open_record(source, settings.fields or [*fields, *kind.derived], settings, is_alone)
-    if kind is Instrument and set(ACCELERATION) & set(next(record.chunks(record.times)).fields):
+    first = next(record.chunks(record.times))
+    if kind is Instrument and (first.ends or set(ACCELERATION) & set(first.fields)):
         kind = Tracers
+    if has_short_steps(first):
+        record = record.map(lambda data: replace(data, ends={}))
     if axis:
         record = record.map(lambda data: data.moved("x", -axis))
-    is_probe = not is_alone and _is_probe(next(record.chunks(record.times)))
+    is_probe = not is_alone and _is_probe(first)
     if is_probe:
         record = record.map(_as_rows)
     record = prepare(record, settings, fluid, is_view=not is_probe)

@@ -19,15 +19,20 @@ class Samples:
     """Measurements in the network's units: a row each, with NaN where a quantity is missing.
 
     `frames` are their frame numbers, and `variances` those that the user gave, or 0. `in_held_frame` marks the `held`
-    samples whose whole frame is held out.
+    samples whose whole frame is held out. `extents` are whatever else an instrument's sight needs to place a sample.
     """
 
     points: np.ndarray
     frames: np.ndarray
     targets: np.ndarray
     variances: np.ndarray
+    extents: np.ndarray
     held: np.ndarray
     in_held_frame: np.ndarray
+
+    @property
+    def places(self) -> np.ndarray:
+        return np.hstack([self.points, self.extents])
 
     def __getitem__(self, rows: np.ndarray | slice) -> "Samples":
         return Samples(*(column[rows] for column in vars(self).values()))

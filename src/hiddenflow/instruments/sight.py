@@ -40,8 +40,9 @@ class Sight(torch.nn.Module):
         super().__init__()
         data, settings, scales = instrument.data, instrument.settings, physics.scales
         self.recorded, self.fields = instrument.recorded, physics.system.fields
+        self.inputs, self.dim = len(data.axes), len(data.space)
         is_accelerating = not set(self.recorded).isdisjoint(ACCELERATION)
-        self.channels = Channels(tuple(range(len(data.axes)))) if is_accelerating else VALUES
+        self.channels = Channels(tuple(range(self.inputs))) if is_accelerating else VALUES
         self.observe = instrument.observe if set(instrument.derived) - set(ACCELERATION) else None
         self.blurs = instrument.blurs
         self.axes = data.extended if len(data.extended) == 2 and not instrument.is_probe else data.space
@@ -86,17 +87,32 @@ class Sight(torch.nn.Module):
         offsets = self.offset - self.offset.mean() if self.has_own_level else self.offset
         return offsets.index_select(0, frames.clamp(max=len(offsets) - 1))[:, None] * self.offset_unit
 
-    def points(self, centers: Tensor) -> Tensor:
+    def points(self, places: Tensor) -> Tensor:
+        """Where it looks, for samples at `Samples.places`."""
         if not self.blurs:
-            return centers
-        return (centers + self._reach() * self.pattern[:, None]).flatten(0, 1)
+            return places
+        return (places + self._reach() * self.pattern[:, None]).flatten(0, 1)
 
-    def forward(self, jets: Tensor, frames: Tensor | None = None) -> Tensor:
+    def forward(self, jets: Tensor, places: Tensor, frames: Tensor | None = None) -> Tensor:
         """The recorded quantities of each sample, from the jets at its `points`. Without `frames`, no offsets."""
+        seen = self._seen(jets, places)
+        return seen + self.offsets(frames) if self.shifts and frames is not None else seen
+
+    @torch.no_grad()
+    def read(self, flow: "Flow", places: np.ndarray, frames: np.ndarray | None = None) -> np.ndarray:
+        """The whole of it, on arrays."""
+        where = torch.as_tensor(places, device=self.pattern.device)
+        jets = torch.as_tensor(flow(self.points(where).cpu().numpy(), self.channels), device=where.device)
+        numbers = None if frames is None else torch.as_tensor(frames, device=where.device).long()
+        return self(jets, where, numbers).cpu().numpy()
+
+    def _seen(self, jets: Tensor, places: Tensor) -> Tensor:
         values = jets[0, :, : len(self.fields)]
         columns = dict(zip(self.fields, values.unbind(1), strict=True))
         if self.channels.first:
-            columns |= self._accelerations(jets)
+            for name, found in zip(ACCELERATION, self._acceleration(jets).unbind(1), strict=False):
+                if name in self.recorded:
+                    columns[name] = found / self.scaling[1, self.recorded.index(name)]
         if self.observe:
             flow = (self.field_scaling[0] + self.field_scaling[1] * values).unbind(1)
             for name, found in self.observe(dict(zip(self.fields, flow, strict=True))).items():
@@ -107,26 +123,15 @@ class Sight(torch.nn.Module):
             side, off_center = self.variance() / (2 * self._reach() ** 2), self.pattern.abs().sum(dim=1)
             weights = side**off_center * (1 - 2 * side) ** (len(self.axes) - off_center)
             seen = (weights[:, None, None] * seen.view(self.looks, -1, len(self.recorded))).sum(dim=0)
-        return seen + self.offsets(frames) if self.shifts and frames is not None else seen
+        return seen
 
-    @torch.no_grad()
-    def read(self, flow: "Flow", centers: np.ndarray, frames: np.ndarray | None = None) -> np.ndarray:
-        """The whole of it, on arrays."""
-        device = self.pattern.device
-        jets = flow(self.points(torch.as_tensor(centers, device=device)).cpu().numpy(), self.channels)
-        numbers = None if frames is None else torch.as_tensor(frames, device=device).long()
-        return self(torch.as_tensor(jets, device=device), numbers).cpu().numpy()
-
-    def _accelerations(self, jets: Tensor) -> dict[str, Tensor]:
-        """Of the fluid, from jets that start with the derivatives along every axis."""
-        dim = len(self.rates) - 1
-        offsets, units = self.field_scaling[:, :dim]
-        velocity, slopes = offsets + units * jets[0, :, :dim], jets[1 : dim + 2, :, :dim] * self.rates[:, None, None]
-        found = units * (slopes[0] + (velocity.T[:, :, None] * slopes[1:]).sum(dim=0))
-        named = zip(ACCELERATION, found.unbind(1), strict=False)
-        return {
-            name: each / self.scaling[1, self.recorded.index(name)] for name, each in named if name in self.recorded
-        }
+    def _acceleration(self, jets: Tensor) -> Tensor:
+        """Of the fluid, in the user's units, from jets that start with the derivatives along every axis."""
+        offsets, units = self.field_scaling[:, : self.dim]
+        velocity = offsets + units * jets[0, :, : self.dim]
+        slopes = jets[1 : 1 + self.inputs, :, : self.dim] * self.rates[:, None, None]
+        in_time, in_space = slopes[: -self.dim], slopes[-self.dim :]
+        return units * (in_time.sum(dim=0) + (velocity.T[:, :, None] * in_space).sum(dim=0))
 
     def _reach(self) -> Tensor:
         """The root of the fourth moment over the second. A blur is learnt through the weights alone."""

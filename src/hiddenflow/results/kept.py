@@ -1,6 +1,6 @@
 """The part of its measurements that a run keeps, so that it can be shown beside them."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -55,7 +55,7 @@ def _sample(instrument: Instrument, experiment: Experiment, field: Field, sharin
     if len(times) and (instrument.data.gridded or record.frame_size >= _FEWEST_IN_FRAME):
         times = spread_evenly(times, FRAMES)
     limit = (_SAMPLES if instrument.data.gridded else _SCATTERED_SAMPLES) / max(sharing, sight.looks / 2)
-    data = record.select(times, limit).apply(lambda values: values.astype(np.float32))
+    data = replace(record.select(times, limit), ends={}).apply(lambda values: values.astype(np.float32))
     if not (sight.blurs or sight.shifts or instrument.derived):
         return Sample(data)
     seen = instrument.reading(field.evaluate, experiment.physics, data.points(np.arange(data.size)))

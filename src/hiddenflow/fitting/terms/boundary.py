@@ -24,7 +24,7 @@ class BoundaryTerm(Term):
         positions, normals = (np.repeat(each, _TIMES, axis=0) for each in (boundary.positions, boundary.normals))
         rows = np.column_stack([stage.experiment.at_random_times(positions, stage.rng), normals])
         names = [f"boundary_{boundary.name}_{name}" for name in conditions.equations]
-        super().__init__(names, rows, batch_of(stage.batch * _SHARE))
+        super().__init__(stage, names, rows, batch_of(stage.batch * _SHARE))
         self.needs_derivatives = bool(conditions.derivatives)
         self.normal = [f"n_{axis}" for axis in conditions.space]
         self.equations = stage.residuals if physics.inferred else None
@@ -38,7 +38,7 @@ class BoundaryTerm(Term):
         points, normals = rows.split([rows.shape[1] - len(self.normal), len(self.normal)], dim=1)
         given = dict(zip(self.normal, normals.unbind(1), strict=True))
         given |= self.equations.coefficients() if self.equations else {}
-        return self.weights * self.conditions(points, jets, given).square().mean(dim=1)
+        return self.weights[:, None] * self.conditions(points, jets, given).square()
 
 
 def boundary_term(boundary: Boundary, stage: Stage) -> list[Term]:

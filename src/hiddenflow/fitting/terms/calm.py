@@ -25,7 +25,7 @@ class CalmTerm(Term):
 
     def __init__(self, stage: Stage) -> None:
         physics, system = stage.physics, stage.physics.system
-        super().__init__(["calm"], np.zeros((1, len(system.axes))), 0)
+        super().__init__(stage, ["calm"], np.zeros((1, len(system.axes))), 0)
         self.temperature, self.velocity = system.fields.index("T"), list(map(system.fields.index, system.velocity))
         self.slopes = [1 + stage.channels.first.index(system.axes.index(axis)) for axis in system.space]
         self.hold(ambient=(physics.fluid["ambient"] - physics.scales.offset["T"]) / physics.scales.unit["T"])
@@ -35,7 +35,7 @@ class CalmTerm(Term):
         motion = sum(jets[0, :, component] ** 2 for component in self.velocity)
         for (a, u), (b, v) in combinations(zip(self.slopes, self.velocity, strict=True), 2):
             motion = motion + (jets[a, :, v] - jets[b, :, u]) ** 2
-        return weights.CALM * (is_ambient * motion).mean()[None]
+        return weights.CALM * (is_ambient * motion)[None]
 
 
 def is_free_plume(experiment: Experiment) -> bool:

@@ -13,7 +13,7 @@ _NEAR_PEAKS = 0.75  # of the points; the rest reach the gaps between the vectors
 
 
 class PointwiseInteriorConstraint(Term):
-    """The mean square of each equation's residual, relative to the size of its terms."""
+    """The square of each equation's residual, relative to the size of its terms."""
 
     needs_derivatives = holds_everywhere = True
     weights: Tensor
@@ -21,14 +21,14 @@ class PointwiseInteriorConstraint(Term):
 
     def __init__(self, stage: Stage, points: np.ndarray, weights: list[float]) -> None:
         physics = stage.physics
-        super().__init__(list(physics.system.equations), points, max(16, stage.batch - stage.taken))
+        super().__init__(stage, list(physics.system.equations), points, max(16, stage.batch - stage.taken))
         self.residuals: Residuals = stage.residuals
         self.inferred = physics.inferred
         self.hold(weights=weights, magnitudes=magnitudes(physics.system, physics.scales, physics.coefficients))
 
     def forward(self, points: Tensor, jets: Tensor) -> Tensor:
         relative = self.residuals(points, jets) / self.magnitudes[:, None]
-        return self.weights * relative.square().mean(dim=1)
+        return self.weights[:, None] * relative.square()
 
     def learnt(self) -> dict[str, float]:
         return {f"inferred/{name}": self.residuals.coefficients()[name].item() for name in self.inferred}

@@ -44,7 +44,7 @@ class PathTerm(Term):
         points, before, intervals = _paths(frames, stage.pool, stage.rng)
         rows = np.column_stack([system.coordinates.regular(points), before, before + frames.stride, intervals])
         rows = rows[stage.physics.domain.contains(scales.to_user(system.space, points[:, -len(system.space) :]))]
-        super().__init__([f"paths_{instrument.label(name)}"], rows, batch)
+        super().__init__(stage, [f"paths_{instrument.label(name)}"], rows, batch)
         self.residuals, self.sight = stage.residuals, stage.sights[instrument.name]
         self.velocity = [system.fields.index(component) for component in system.velocity]
         self.unsteady, self.copies = "t" in system.axes, len(frames.copies)
@@ -66,7 +66,7 @@ class PathTerm(Term):
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
         mismatch, steepness = self.mismatch(rows, jets)
         square = mismatch[:, 0] * mismatch[:, -1] / (self.slope_floor + steepness)
-        return self.weight * (square * torch.rsqrt(1 + square.detach().abs() / OUTLIER)).mean()[None]
+        return self.weight * (square * torch.rsqrt(1 + square.detach().abs() / OUTLIER))[None]
 
     def mismatch(self, rows: Tensor, jets: Tensor) -> tuple[Tensor, Tensor]:
         """Each copy's transport residual, and the mean squared gradient at the two ends."""

@@ -36,10 +36,10 @@ class PointwiseConstraint(Term):
         self, stage: Stage, instrument: Instrument, samples: Samples, weights: weights.OfData, batch: int
     ) -> None:
         self.labels = list(map(instrument.label, instrument.recorded))
-        super().__init__([f"data_{label}" for label in self.labels], _rows(samples[~samples.held]), batch)
+        super().__init__(stage, [f"data_{label}" for label in self.labels], _rows(samples[~samples.held]), batch)
         self.instrument, self.sight = instrument.name, stage.sights[instrument.name]
-        self.needs_derivatives = bool(self.sight.channels.first)
-        stage.taken += batch if self.needs_derivatives else 0  # the equations then hold at its points too
+        self.needs_derivatives, self.looks = bool(self.sight.channels.first), self.sight.looks
+        stage.taken += batch * self.looks if self.needs_derivatives else 0  # the equations then hold at its points too
         self.length = stage.physics.scales.length
         offsets, self.units = instrument.scaling(stage.physics)
         zero = -offsets / self.units * np.isin(instrument.recorded, VELOCITY)
@@ -51,20 +51,23 @@ class PointwiseConstraint(Term):
         self.most_noise = np.inf if instrument.data.gridded else noise_bound(samples.points, samples.targets)
         self.seen, self.held_out = (_for_checks(samples, rows) for rows in (~samples.held, samples.held))
 
-    def points(self, centers: Tensor) -> Tensor:
-        return self.sight.points(centers)
+    def points(self, rows: Tensor) -> Tensor:
+        return self.sight.points(self._columns(rows)[0])
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
-        count = len(self.labels)
-        _, frames, targets, share, given = rows.split([rows.shape[1] - 1 - 3 * count, 1, count, count, count], dim=1)
-        values = self.sight(jets, frames[:, 0].long())
+        places, frames, targets, share, given = self._columns(rows)
+        values = self.sight(jets, places, frames[:, 0].long())
         variance = torch.maximum(given, self.noise[0] + self.noise[1] * (values.detach() - self.zero) ** 2)
         trust = 1 / (1 + ((values.detach() - targets) / self.outlier) ** 2)
-        return (share * trust * (values - targets) ** 2 / (self.tolerance + self.noise_gain * variance)).mean(dim=0)
+        return (share * trust * (values - targets) ** 2 / (self.tolerance + self.noise_gain * variance)).T
 
     def learnt(self) -> dict[str, float]:
         is_learnt = self.sight.blur.requires_grad
         return {f"blur/{self.instrument}": self.length * self.sight.deviation().item()} if is_learnt else {}
+
+    def _columns(self, rows: Tensor) -> tuple[Tensor, ...]:
+        count = len(self.labels)
+        return rows.split([rows.shape[1] - 1 - 3 * count, 1, count, count, count], dim=1)
 
 
 def adaptive_misfit(name: str, data_weight: float | None, stage: Stage) -> list[Term]:
@@ -74,8 +77,9 @@ def adaptive_misfit(name: str, data_weight: float | None, stage: Stage) -> list[
     samples = instrument.samples(stage.physics, stage.pool, stage.interest(name), True, stage.rng)
     chosen = weights.fixed(instrument, data_weight) if data_weight else weights.of_data(stage, instrument)
     batch = stage.batch * stage.data_share * weights.share_of(stage.experiment, instrument) ** 0.5
-    batch /= stage.sights[name].looks ** 0.33  # a mean over a window costs more, and scatters less
-    batch /= weights.sparsity_of(instrument) ** 0.33
+    looks = stage.sights[name].looks
+    batch /= looks**0.33 if instrument.blurs else looks  # a mean over a window costs more, and scatters less
+    batch /= weights.sparsity_of(stage, instrument) ** 0.33
     chosen = chosen._replace(is_robust=instrument.settings.reject_outliers)
     return [PointwiseConstraint(stage, instrument, samples, chosen, batch_of(batch))] if len(samples.points) else []
 
@@ -92,7 +96,7 @@ def _rows(samples: Samples) -> np.ndarray:
     measured = np.isfinite(samples.targets)
     share = measured / np.sqrt(np.maximum(measured.mean(axis=0), 1e-6))  # a rarely measured field counts for more
     known = [np.where(measured, samples.targets, 0), share, np.where(measured, samples.variances, 0)]
-    return np.concatenate([samples.points, samples.frames[:, None], *known], axis=1, dtype=np.float32)
+    return np.concatenate([samples.places, samples.frames[:, None], *known], axis=1, dtype=np.float32)
 
 
 def _for_checks(samples: Samples, rows: np.ndarray) -> Samples:

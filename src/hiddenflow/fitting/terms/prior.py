@@ -14,11 +14,13 @@ class AmbientTerm(Term):
 
     def __init__(self, stage: Stage) -> None:
         positions = stage.physics.domain.sample_interior(stage.pool, stage.rng)
-        super().__init__(["ambient"], stage.experiment.at_random_times(positions, stage.rng), batch_of(stage.batch / 4))
+        super().__init__(
+            stage, ["ambient"], stage.experiment.at_random_times(positions, stage.rng), batch_of(stage.batch / 4)
+        )
         self.column = stage.physics.system.fields.index("T")
 
     def forward(self, rows: Tensor, jets: Tensor) -> Tensor:
-        return weights.AMBIENT * torch.sqrt(jets[0, :, self.column] ** 2 + 1e-4).mean()[None]
+        return weights.AMBIENT * torch.sqrt(jets[0, :, self.column] ** 2 + 1e-4)[None]
 
 
 class FrozenTerm(Term):
@@ -33,13 +35,13 @@ class FrozenTerm(Term):
     def __init__(self, stage: Stage) -> None:
         system, scales = stage.physics.system, stage.physics.scales
         assert scales.stream
-        super().__init__(["frozen"], np.zeros((1, len(system.axes))), 0)
+        super().__init__(stage, ["frozen"], np.zeros((1, len(system.axes))), 0)
         self.hold(drift=np.array([scales.velocity, *scales.stream]) / scales.velocity / scales.pace)
 
     def forward(self, points: Tensor, jets: Tensor) -> Tensor:
         axes = len(self.drift)
         change = (self.drift[:, None, None] * jets[1 : 1 + axes, :, : axes - 1]).sum(dim=0)
-        return weights.FROZEN * change.square().mean()[None]
+        return weights.FROZEN * change.square().mean(dim=1)[None]
 
 
 def frozen_term(stage: Stage) -> list[Term]:

@@ -36,8 +36,7 @@ class SlabConstraint(PointwiseInteriorConstraint):
         trust = 1 + weights.WHERE_CALM / (1 + turning / (_CALM_VORTICITY**2 * turning.mean() + 1e-12))
         relative = (self.residuals(points, jets) / self.magnitudes[:, None]).view(len(self.weights), -1, len(points))
         hidden = jets[0, :, self.first_hidden :].square().sum(dim=1)
-        equations = self.weights * (trust * relative.square()).mean(dim=(1, 2))
-        return torch.cat([equations, self.level * (trust * hidden).mean()])
+        return trust * torch.cat([self.weights[:, None] * relative.square().mean(dim=1), self.level * hidden[None]])
 
     def _turning(self, jets: Tensor) -> Tensor:
         """The squared vorticity, as far as it is measured. Stereo also shows eddies that lie in the plane."""

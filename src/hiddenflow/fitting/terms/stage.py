@@ -19,7 +19,7 @@ _MIN_USABLE_SHARE = 0.1  # of a grid's nodes; paths through fewer would leave mo
 @dataclass
 class Stage:
     """`batch` is the number of residual points in a step, and `pool` the number that they are drawn from. A misfit
-    draws `data_share` as many.
+    draws `data_share` as many. Draws follow the losses in that many `cells`.
 
     `followed` are the instruments and scalars whose frames are compared along paths. `taken` counts the residual
     points that the terms made so far draw.
@@ -31,6 +31,7 @@ class Stage:
     pool: int
     rng: np.random.Generator
     data_share: float
+    cells: int
     taken: int = 0
 
     def __post_init__(self) -> None:

@@ -4,29 +4,35 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from hiddenflow.fitting.terms.sampler import Batch, Sampler
+from hiddenflow.fitting.terms.stage import Stage
+
 
 class Term(torch.nn.Module):
     """Losses at points drawn from a pool of rows, each of which starts with a point in the network's units.
 
-    Calling a term on a batch of rows, and on the field's jets at their `points`, gives one loss for each of `names`.
-    A term that `needs_derivatives` gets them, and one that `holds_everywhere` is given those of all such terms.
+    Calling a term on a batch of rows, and on the field's jets at their `points`, gives losses shaped (name, row).
+    A term that `needs_derivatives` gets them. One that `holds_everywhere` is given the points and jets of all such
+    terms, and gives losses shaped (name, point).
     """
 
     rows: Tensor
     needs_derivatives = False
     holds_everywhere = False
+    looks = 1  # points for each row
 
-    def __init__(self, names: list[str], rows: np.ndarray, batch: int) -> None:
+    def __init__(self, stage: Stage, names: list[str], rows: np.ndarray, batch: int) -> None:
         super().__init__()
-        self.names, self.batch = names, batch
+        self.names, self.batch, self.inputs = names, batch, len(stage.physics.system.axes)
         self.register_buffer("rows", torch.as_tensor(rows, dtype=torch.float32))
+        self.sampler = Sampler(rows[:, : self.inputs], batch, stage.cells)
 
-    def draw(self) -> Tensor:
-        return self.rows.index_select(0, torch.randint(len(self.rows), (self.batch,), device=self.rows.device))
+    def draw(self) -> Batch:
+        return self.sampler.draw(self.rows)
 
-    def points(self, centers: Tensor) -> Tensor:
-        """Where the field is needed, given the points with which a batch's rows start."""
-        return centers
+    def points(self, rows: Tensor) -> Tensor:
+        """Where the field is needed for a batch of rows, look by look."""
+        return rows[:, : self.inputs]
 
     def learnt(self) -> dict[str, float]:
         """Its own unknowns as they now stand, in the user's units."""

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hiddenflow.base.names import ACCELERATION, STRESSES, VELOCITY
+from hiddenflow.base.names import STRESSES, VELOCITY
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.instruments import Instrument
 from hiddenflow.instruments.experiment import Experiment
@@ -19,7 +19,7 @@ BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser
 TRACKED_SAMPLES, MOST_SPARSITY = 2e5, 20.0  # fewer samples of tracks loosen their fit, by up to that factor
 LEVEL = 1.0  # of a slab's pull towards 2-D; more distorts the measured velocity, and less frees the pressure
 LEVEL_WITH_W = 0.1  # stereo shows much of what that pull must otherwise guess
-WITH_W = 6.0  # of a slab's equations, which then have no freedom left to spoil the pressure with
+WITH_W = 3.0  # of a slab's equations, which then have no freedom left to spoil the pressure with
 WHERE_CALM = 10.0  # is added to a slab's weights where the fluid does not turn; more slows the fit of its eddies
 BRIEFEST = 0.01  # of a slab's weights in a short record; with less, its pressure would take too long to form
 FROZEN = 0.01  # more would deny a carried pattern its own change
@@ -65,14 +65,14 @@ def of_data(stage: Stage, instrument: Instrument) -> OfData:
         is_of_flow = field in (*VELOCITY, "p", *STRESSES)
         tolerance = _flow_tolerance(stage, field) if is_of_flow else _of_scalar(stage, field).tolerance
         tolerance *= BEHIND_BLUR if is_of_flow and instrument.blurs else 1
-        chosen.tolerance.append(tolerance * sparsity_of(instrument) / share)
+        chosen.tolerance.append(tolerance * sparsity_of(stage, instrument) / share)
         chosen.noise_gain.append(gain if is_of_flow else gain * SCALAR_NOISE_SHARE)
     return chosen
 
 
-def sparsity_of(instrument: Instrument) -> float:
+def sparsity_of(stage: Stage, instrument: Instrument) -> float:
     """Between few tracks, only the equations show the flow, so they must hold more tightly than the tracks are met."""
-    if set(instrument.recorded).isdisjoint(ACCELERATION):
+    if not stage.sights[instrument.name].channels.first:  # only tracks are seen through derivatives
         return 1.0
     return float(np.clip(TRACKED_SAMPLES / instrument.data.size, 1, MOST_SPARSITY))
 
