@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from scipy import ndimage
 
 from hiddenflow.simulate.plume import Plume
@@ -69,6 +70,18 @@ def spoilt(arrays, rng):
     return arrays | {"T": temperature}
 
 
+def tracks_thinned(stride):
+    """The wake's tracks, in every `stride`th frame."""
+
+    def inputs():
+        tracks = pd.read_csv(DATA / "wake3d" / "tracks.csv")
+        kept = tracks[tracks["t [s]"].rank(method="dense") % stride == 1]
+        arrays = {"track": kept["track"], "t": kept["t [s]"]} | {axis: kept[f"{axis} [mm]"] / 1000 for axis in "xyz"}
+        return {name: column.to_numpy() for name, column in arrays.items()}, DATA / "wake3d" / "tracks_truth.npz"
+
+    return inputs
+
+
 def simulated(**options):
     def inputs():
         truth = Plume(**options).record()
@@ -95,6 +108,7 @@ CASES = {
     "wake_stereo": Case((), 600, files("wake3d", "stereo.yaml", "plane_truth.npz")),
     "wake_tracks": Case(WATER, 600, files("wake3d", "tracks.csv", "tracks_truth.npz")),
     "wake_tracks_sparse": Case(WATER, 600, files("wake3d", "tracks_sparse.csv", "tracks_truth.npz")),
+    "wake_tracks_long": Case(WATER, 120, tracks_thinned(6)),
     "wake_snapshots": Case((*WATER, "data.steady=true"), 60, files("wake3d", "snapshots.npz", "snapshots_truth.npz")),
     "duct": Case(WATER, 300, files("duct_particles", "particles.npz")),
     "step": Case(STEP, 100, files("step_les", "mean.npz")),

@@ -11,11 +11,13 @@ import numpy as np
 from hiddenflow.base.names import STRESSES, VELOCITY
 from hiddenflow.fitting.terms.stage import Stage
 from hiddenflow.instruments import Instrument
+from hiddenflow.instruments.advection import AdvectedSight
 from hiddenflow.instruments.experiment import Experiment
 
 FLOW_TOLERANCE = 0.01  # of velocity and pressure
 BESIDE_PATHS = 1e-3  # of a velocity that is measured in part of the flow, where it must count as much as the paths
 BEHIND_BLUR = 0.02  # of that: a window passes so little of a peak that a looser fit would lose it
+ADVECTED = 0.3  # of that too: a step of a track stands for a velocity and an acceleration
 TRACKED_SAMPLES, MOST_SPARSITY = 2e5, 20.0  # fewer samples of tracks loosen their fit, by up to that factor
 LEVEL = 1.0  # of a slab's pull towards 2-D; more distorts the measured velocity, and less frees the pressure
 LEVEL_WITH_W = 0.1  # stereo shows much of what that pull must otherwise guess
@@ -65,6 +67,7 @@ def of_data(stage: Stage, instrument: Instrument) -> OfData:
         is_of_flow = field in (*VELOCITY, "p", *STRESSES)
         tolerance = _flow_tolerance(stage, field) if is_of_flow else _of_scalar(stage, field).tolerance
         tolerance *= BEHIND_BLUR if is_of_flow and instrument.blurs else 1
+        tolerance *= ADVECTED if is_of_flow and isinstance(stage.sights[instrument.name], AdvectedSight) else 1
         chosen.tolerance.append(tolerance * sparsity_of(stage, instrument) / share)
         chosen.noise_gain.append(gain if is_of_flow else gain * SCALAR_NOISE_SHARE)
     return chosen
