@@ -10,11 +10,13 @@ import pandas as pd
 from scipy import ndimage
 
 from hiddenflow.simulate.plume import Plume
+from hiddenflow.simulate.spectral import SpectralSolver
 
 DATA = Path(os.environ.get("HIDDENFLOW_DATA", Path(__file__).parents[2] / "shared" / "data"))
 AIR = ("case=bos", "fluid=air")
 WAKE = ("case=piv", "fluid.nu=0.01", "fluid.rho=1")
 WATER = ("case=piv", "fluid.nu=1e-6", "fluid.rho=1000")
+TURBULENCE = ("case=piv", "fluid.nu=0.012", "fluid.rho=1")
 STEP = ("case=piv", "fluid.nu=7.2993e-5", "fluid.rho=1", "data.steady=true")
 ROLLS = (
     *("case=bos", "data.steady=true", "fluid.ambient=1.5", "fluid.beta=1", "fluid.rho=1", "fluid.gravity=[0,-1]"),
@@ -90,6 +92,25 @@ def simulated(**options):
     return inputs
 
 
+def turbulent_plane(components):
+    """Noisy vectors in a plane of decaying isotropic turbulence, which crosses it as fast as it moves within it."""
+
+    def inputs():
+        rng, solver = np.random.default_rng(1), SpectralSolver((2 * np.pi,) * 3, (64,) * 3, 0.012, precision=np.float32)
+        squares = -(solver.ik**2).sum(axis=0).real
+        modes = solver.to_modes(rng.standard_normal((3, *solver.shape))) * np.sqrt(squares) * np.exp(-squares / 6)
+        modes -= solver.ik * (solver.ik * modes).sum(axis=0) * solver.inverse_laplacian
+        frames = solver.frames(modes / solver.to_fields(modes).std(), range(-25, 40), 12.5, 4)
+        axis = 0.75 * solver.axes[0]
+        flow = np.array([solver.on_grid(frame, [axis, axis, np.ones(1)])[:, 0] for frame in frames])
+        truth = {"t": np.arange(40) / 12.5} | dict(zip("uvwp", flow.swapaxes(0, 1), strict=True))
+        noisy = {name: rng.normal(truth[name], 0.03 if name == "w" else 0.015) for name in components}
+        plane = {"x": axis, "y": axis}
+        return plane | {"t": truth["t"]} | noisy, plane | {name: values[3:-3:6] for name, values in truth.items()}
+
+    return inputs
+
+
 CASES = {
     "plume2d": Case(AIR, 600, files("plume2d", "temperature.npz")),
     "plume2d_noisy": Case(AIR, 600, files("plume2d", "temperature_noisy.npz")),
@@ -110,6 +131,8 @@ CASES = {
     "wake_tracks_sparse": Case(WATER, 600, files("wake3d", "tracks_sparse.csv", "tracks_truth.npz")),
     "wake_tracks_long": Case(WATER, 120, tracks_thinned(6)),
     "wake_snapshots": Case((*WATER, "data.steady=true"), 60, files("wake3d", "snapshots.npz", "snapshots_truth.npz")),
+    "turbulence_plane": Case(TURBULENCE, 60, turbulent_plane("uv")),
+    "turbulence_stereo": Case(TURBULENCE, 60, turbulent_plane("uvw")),
     "duct": Case(WATER, 300, files("duct_particles", "particles.npz")),
     "step": Case(STEP, 100, files("step_les", "mean.npz")),
     "plume2d_spoilt": Case(AIR, 90, plume_changed(spoilt)),

@@ -11,20 +11,21 @@ import argparse
 import itertools
 
 import numpy as np
-from cases import CASES, DATA
+from cases import CASES, DATA, WATER
 from scipy import ndimage
 from scipy.interpolate import RBFInterpolator
 
 import hiddenflow
+from hiddenflow.configure import configure
 from hiddenflow.data.preparation.averaging import average
 from hiddenflow.data.record import Record
+from hiddenflow.physics.fluids import properties
 from hiddenflow.results.trust.through_plane import potential
 
-NU, RHO = 1e-6, 1000
 ORDERS, FOURTH_ORDER = (2, 4), np.array([1, -8, 0, 8, -1]) / 12
 
 
-def pressure(velocity, rate, spacing, stresses=None, order=2):
+def pressure(fluid, velocity, rate, spacing, stresses=None, order=2):
     """Of vectors shaped (component, [z,] y, x), with the `spacing` along x, y[, z], by differences of that `order`."""
 
     def slope(values, axis):
@@ -36,10 +37,10 @@ def pressure(velocity, rate, spacing, stresses=None, order=2):
 
     axes, slopes = range(len(spacing)), []
     for i, u in enumerate(velocity):
-        force = -rate[i] + sum(NU * slope(slope(u, j), j) - velocity[j] * slope(u, j) for j in axes)
+        force = -rate[i] + sum(fluid["nu"] * slope(slope(u, j), j) - velocity[j] * slope(u, j) for j in axes)
         if stresses:
             force -= sum(slope(stresses["".join(sorted("uvw"[i] + "uvw"[j]))], j) for j in axes)
-        slopes.append(RHO * force)
+        slopes.append(fluid["rho"] * force)
     return potential(slopes[::-1], spacing[::-1])
 
 
@@ -58,23 +59,23 @@ def steps_of(truth):
     return [truth[axis][1] - truth[axis][0] for axis in "xyz" if axis in truth]
 
 
-def on_plane(data, truth):
+def on_plane(fluid, data, truth):
     frames = [np.abs(data.times - time).argmin() for time in truth["t"]]
     for in_time, in_space in itertools.product((0, 0.4, 0.7), (0, 0.5, 0.75, 1, 1.5)):
         widths = (0, in_time, in_space, in_space)
         smooth = ndimage.gaussian_filter(np.array([data.fields[name] for name in "uv"]), widths, mode="nearest")
         rates = ndimage.correlate1d(smooth, FOURTH_ORDER, axis=1) / np.diff(data.times).mean()
         for order in ORDERS:
-            pressures = [pressure(smooth[:, i], rates[:, i], steps_of(truth), order=order) for i in frames]
+            pressures = [pressure(fluid, smooth[:, i], rates[:, i], steps_of(truth), order=order) for i in frames]
             yield errors(truth, smooth[:, frames], pressures)
 
 
-def on_mean(data, truth):
+def on_mean(fluid, data, truth):
     mean = average(Record.holding(data)).fields
     for width, order in itertools.product((0, 0.4, 0.7, 1), ORDERS):
         smooth = {name: ndimage.gaussian_filter(values, width, mode="nearest") for name, values in mean.items()}
         velocity = np.array([smooth["u"], smooth["v"]])
-        yield errors(truth, velocity, [pressure(velocity, 0 * velocity, steps_of(truth), smooth, order)])
+        yield errors(truth, velocity, [pressure(fluid, velocity, 0 * velocity, steps_of(truth), smooth, order)])
 
 
 def by_rbf(positions, values, places, size):
@@ -94,7 +95,7 @@ def by_spicy(positions, values, places, size):
         yield np.transpose(regression.get_sol(list(places.T / size)))
 
 
-def on_particles(data, truth, regress):
+def on_particles(fluid, data, truth, regress):
     def frame(number, places):
         rows = np.flatnonzero(data.coords["t"] == data.times[number])
         return np.array(list(regress(data.points(rows)[:, 1:], data.values(rows), places, data.view_size())))
@@ -111,23 +112,29 @@ def on_particles(data, truth, regress):
     for first, before, after, last in frames:  # samples of tracks lie midway between the truth's times
         velocity = (before + after) / 2
         for rate, order in itertools.product(((after - before) / step, (last - first) / (3 * step)), ORDERS):
-            pressures = [pressure(*each, steps_of(truth), order=order) for each in zip(velocity, rate, strict=True)]
+            pressures = [
+                pressure(fluid, *each, steps_of(truth), order=order) for each in zip(velocity, rate, strict=True)
+            ]
             yield errors(truth, velocity.swapaxes(0, 1), pressures)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="+", choices=[name for name in CASES if name.startswith(("wake", "duct"))])
+    parser.add_argument(
+        "cases", nargs="+", choices=[name for name in CASES if name.startswith(("wake", "duct", "turb"))]
+    )
     parser.add_argument("--spicy", action="store_true", help="regress scattered vectors by SPICY")
     options = parser.parse_args()
     for name in options.cases:
         source, truth = CASES[name].inputs()
-        data = hiddenflow.read(DATA / "wake3d" / "plane.npz" if source.suffix == ".yaml" else source)
-        truth = dict(np.load(truth))
+        if not CASES[name].overrides:  # an experiment file of the wake's plane
+            source = DATA / "wake3d" / "plane.npz"
+        fluid = properties(configure(CASES[name].overrides or WATER).fluid)
+        data, truth = hiddenflow.read(source), truth if isinstance(truth, dict) else dict(np.load(truth))
         if data.gridded:
-            trials = list((on_plane if "t" in truth else on_mean)(data, truth))
+            trials = list((on_plane if "t" in truth else on_mean)(fluid, data, truth))
         else:
-            trials = list(on_particles(data, truth, by_spicy if options.spicy else by_rbf))
+            trials = list(on_particles(fluid, data, truth, by_spicy if options.spicy else by_rbf))
         print(name, *(f"{key}={min(each[key] for each in trials):.3g}" for key in trials[0]), flush=True)
 
 
