@@ -26,7 +26,7 @@ CASES = {
     "v mirrored": (FLOW | {"v": -FLOW["v"]}, "fluid=water", "case=mlp"),
     "one component": (AXES | {"u": FLOW["u"]}, "fluid=water", "case=mlp"),
     "temperature": (AXES | {"T": 293.15 + WARM}, "", "case=bos"),
-    "a warm room": (AXES | {"T": 298 + WARM}, "", "case=mlp"),
+    "a warm room": (AXES | {"T": 298 + WARM}, "", "case=bos"),
     "Celsius": (AXES | {"T": 20 + WARM}, "", "case=mlp"),
     "Celsius, stated": (AXES | {"T": 20 + WARM}, "data.units.temperature=°C", "case=bos"),
     "no direction of y": (AXES | {"T [C]": 20 + WARM}, "", "case=mlp"),

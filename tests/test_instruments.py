@@ -209,9 +209,32 @@ def test_each_frames_offset_is_stated_or_learnt(fit, plume):
     data = temperature(plume) | {"T": plume["T"] + (offsets := offsets - offsets.mean())[:, None, None]}
     stated = pose(configure([*AIR, f"data.offset={offsets.tolist()}"]), data).experiment.lead
     np.testing.assert_allclose(stated.data.fields["T"], plume["T"], atol=1e-4)
-    run = fit(data, *AIR, "train.max_steps=1000", "data.offset=learn")
+    run = fit(data, *AIR, "train.max_steps=1000")
     np.testing.assert_allclose(np.array(run.metrics["instruments"]["data"]["offsets"])[:, 1], offsets, atol=0.03)
     assert hiddenflow.score(run, plume, 293.15)["plume_velocity"] < 5
+
+
+def is_levelled(data, *overrides):
+    return pose(configure([*AIR, "fluid.ambient=293.15", *overrides]), data).experiment.lead.settings.offset == "learn"
+
+
+@pytest.mark.parametrize("noise", [0, 0.2])
+def test_offsets_are_noticed_whether_they_jump_or_drift(plume, noise):
+    rng, frames = np.random.default_rng(0), len(plume["t"])
+    noisy = rng.normal(plume["T"], noise)
+    for offsets in (rng.normal(0, 0.1, frames), 0.1 * np.arange(frames)):
+        data = temperature(plume) | {"T": noisy + offsets[:, None, None]}
+        assert is_levelled(data) and not is_levelled(data, "data.offset=0")
+
+
+def test_neither_noise_nor_a_flow_passes_for_offsets(plume):
+    white = np.random.default_rng(0).normal(size=plume["T"].shape)
+    for noise in (0, 0.5 * white, 2 * ndimage.gaussian_filter(white, (0, 2, 2))):
+        assert not is_levelled(temperature(plume) | {"T": plume["T"] + noise})
+    axes = {"t": np.arange(12) * 0.1, "y": np.linspace(-1, 1, 32), "x": np.linspace(-1, 1, 32)}
+    now, up, _ = np.meshgrid(*axes.values(), indexing="ij")
+    for excess in (1 + up - 0.3 * now, np.exp(-now) * np.cos(3 * up)):  # a ramp that rises, and layers that diffuse
+        assert not is_levelled(axes | {"T": 293.15 + excess})
 
 
 def test_stated_noise_becomes_each_samples_deviation():

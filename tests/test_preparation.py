@@ -127,15 +127,30 @@ def test_bos_quantities_become_temperature(plume, name):
     assert hot_temperature(experiment.lead.data) == pytest.approx(plume["T"].max(axis=(1, 2)).mean())
 
 
-def test_a_presets_ambient_is_checked_against_the_far_field():
+def test_the_ambient_is_that_of_the_far_field_unless_it_is_stated():
     flow = vortices(nodes=40)
     warm = (
         293.3 + 20 * np.maximum(flow.pop("u"), 0) ** 4 + 0.1 * np.random.default_rng(0).normal(size=flow.pop("v").shape)
     )
-    with pytest.raises(HiddenflowError, match=r"fluid\.temperature=293\.3"):
-        posed(flow | {"T": warm}, *AIR)
+    assert posed(flow | {"T": warm}, *AIR).physics.coefficients["ambient"] == pytest.approx(293.3, abs=0.02)
     assert posed(flow | {"T": warm}, *AIR, "fluid.temperature=293.3").physics.coefficients["ambient"] == 293.3
     assert posed(flow | {"T": warm}, *AIR, "fluid.ambient=293.15").physics.coefficients["ambient"] == 293.15
+
+
+@pytest.mark.parametrize(("room", "sign"), [(293.15, 1), (296.15, 1), (291.0, 1), (330.0, 1), (298.0, -1)])
+def test_a_plume_that_fills_the_view_still_shows_its_room(plume, room, sign):
+    noise = np.random.default_rng(0).normal(0, 0.2, plume["T"].shape)
+    data = {axis: plume[axis] for axis in "tyx"} | {"T": room + sign * (plume["T"] - 293.15) + noise}
+    found = posed(data, *AIR).physics.coefficients
+    assert [found["ambient"], found["beta"]] == pytest.approx([room, air(room)["beta"]], rel=2e-4)
+
+
+def test_the_ambient_is_asked_for_if_the_data_neither_shows_it_nor_reaches_the_presets():
+    flow = vortices()
+    cells = {axis: flow[axis] for axis in "tyx"}
+    assert posed(cells | {"T": 293.5 + flow["u"]}, *AIR).physics.coefficients["ambient"] == 293.15
+    with pytest.raises(HiddenflowError, match=r"set fluid\.ambient"):
+        posed(cells | {"T": 295 + flow["u"]}, *AIR)
 
 
 def test_fluids_agree_with_handbook_tables():

@@ -23,8 +23,19 @@ def temperature(plume):
 def test_a_good_fit_passes_and_a_brief_one_does_not(vortex_run, fit, plume):
     verdict = vortex_run.metrics["verdict"]
     assert verdict["passed"] and not verdict["findings"] and max(verdict["residuals"].values()) < 0.1
-    brief = fit(temperature(plume), *AIR, "train.max_steps=50").metrics["verdict"]
-    assert not brief["passed"] and findings(brief) == ["not_converged"]
+    with pytest.warns(UserWarning, match="Do not rely on this fit. The fit has not converged in 50 steps"):
+        brief = fit(temperature(plume), *AIR, "train.max_steps=50")
+    assert not brief.metrics["verdict"]["passed"] and findings(brief.metrics["verdict"]) == ["not_converged"]
+    assert "passes its checks" in str(vortex_run) and "[not_converged]" in str(hiddenflow.load(brief.path))
+
+
+def test_an_even_flow_is_not_failed_for_having_no_terms(fit):
+    axes = {"t": np.arange(12) * 0.02, **dict.fromkeys("yx", np.linspace(-0.03, 0.03, 32))}
+    now, y, x = np.meshgrid(*axes.values(), indexing="ij")
+    spread = 1e-4 + 4 * 2.074e-5 * now
+    excess = 2e-5 / spread * np.exp(-((x + 0.012 - 0.1 * now) ** 2 + y**2) / spread)
+    run = fit(axes | {"T": 293.15 + excess}, *AIR, "train.max_steps=300")
+    assert run.predict(t=0.1, x=0, y=0)["u"] == pytest.approx(0.1, rel=0.02) and run.metrics["verdict"]["passed"]
 
 
 def test_gravity_upside_down_is_named(fit, plume):

@@ -82,7 +82,7 @@ def resume(run: str, overrides: list[str], config_dir: str | None) -> None:
     """Finish a fit that was stopped or, given a budget, train a run further."""
     from hiddenflow import resuming
 
-    resuming.resume(run, *overrides, config_dir=config_dir)
+    resuming.resume_run(run, overrides, config_dir=config_dir)
 
 
 def uncertainty(run: str, overrides: list[str], config_dir: str | None) -> None:

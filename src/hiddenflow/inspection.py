@@ -24,7 +24,7 @@ from hiddenflow.instruments.advice import addressed_to
 from hiddenflow.instruments.bos.arrangement import Arrangement, arrange
 from hiddenflow.instruments.bos.rig import velocity_needs
 from hiddenflow.instruments.opening import open_cameras, open_instruments, shared_times
-from hiddenflow.physics.ambient import check_ambient
+from hiddenflow.physics.ambient import shown_ambient
 from hiddenflow.physics.fluids import properties
 
 
@@ -157,7 +157,7 @@ def _needs(instruments: list[Instrument], settings: Settings) -> list[str]:
         if not is_thermal and lead.settings.steady:
             is_turbulent_mean(lead.data, lead.settings, fluid)
         elif _is_thermal(lead.data) and not needs:
-            check_ambient(lead.data, settings.fluid)
+            shown_ambient(lead.data, settings.fluid)
     except HiddenflowError as error:
         needs.append(addressed_to(lead.name, str(error)))
     if (

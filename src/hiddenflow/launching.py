@@ -1,6 +1,7 @@
 """A fit from start to finish: pose the problem, train, judge, save and export."""
 
 import logging
+import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, nullcontext
 from pathlib import Path
@@ -55,7 +56,14 @@ def fit(data: Any = None, *overrides: str, config_dir: str | Path | None = None,
     places = [f"equations.{key}=null" for key in keywords.classes]  # so that a file's import paths are not needed
     composed = configure([*keywords.overrides, *places, *overrides], config_dir)
     keywords.add_classes(composed)
-    return fit_settings(composed, data, keywords.arrays)
+    return with_warning(fit_settings(composed, data, keywords.arrays))
+
+
+def with_warning(run: Run) -> Run:
+    """For the functions that users call, whose log may not be shown."""
+    if (verdict := run.diagnostics.verdict) and not verdict.passed:
+        warnings.warn(f"{verdict.headline} {verdict.objections}", stacklevel=3)
+    return run
 
 
 def fit_settings(settings: Settings, data: Any = None, others: Mapping[str, Any] | None = None) -> Run:

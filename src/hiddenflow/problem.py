@@ -23,7 +23,7 @@ from hiddenflow.instruments.experiment import Experiment, scale_sources
 from hiddenflow.instruments.matching import check_levels, check_read, matched_to
 from hiddenflow.instruments.opening import open_cameras, open_instruments, shared_times, shortfall_of
 from hiddenflow.instruments.views import Coverage
-from hiddenflow.physics.ambient import check_ambient, check_kelvin
+from hiddenflow.physics.ambient import check_kelvin, shown_ambient
 from hiddenflow.physics.boundaries import build_boundaries
 from hiddenflow.physics.choice import NO_VELOCITY, Choice, why_density_varies
 from hiddenflow.physics.coefficients import coefficient_values
@@ -90,8 +90,10 @@ def pose(settings: Settings, source: Any = None, others: Mapping[str, Any] | Non
     domain = build_domain(*coverage.whole(), system.space, solids, settings.geometry)
     instruments, mapped = _placed(coverage, domain, times, observed, scope)
     sources = scale_sources([each.clear_of(solids, domain.is_round) for each in instruments], mapped)
-    if "ambient" in coefficients:
-        _check_temperatures(instruments, mapped, settings)
+    if "ambient" in coefficients and (ambient := _surroundings(instruments, mapped, settings)):
+        settings = replace(settings, fluid=replace(settings.fluid, ambient=ambient))
+        coefficients = coefficient_values(system, settings.fluid, settings.parameters)
+        scope.notes.append(f"The surroundings are at {ambient:g} K, as the data shows; fluid.ambient overrules that.")
     given = _stated_scales(settings.scales, sources[0], coefficients) if follows_paper else settings.scales
     scales = choose_scales(*sources, times, domain.box, system, coefficients, given)
     if (excess := _known_excess(settings, sources[1], scales)) and "T" not in mapped and not given.temperature:
@@ -198,13 +200,18 @@ def _placed(
     return instruments, [name for name in observed if shares[name] >= _MAPPED_SHARE] or in_views
 
 
-def _check_temperatures(instruments: list[Instrument], mapped: list[str], settings: Settings) -> None:
-    """The largest record of a mapped temperature shows the surroundings. Cameras take their level from those."""
+def _surroundings(instruments: list[Instrument], mapped: list[str], settings: Settings) -> float | None:
+    """The largest record of a mapped temperature shows them. Cameras take their level from the settings."""
+    ambient = None
     for number, each in enumerate(each for each in instruments if "T" in each.recorded):
         if each.is_reconstructed:
             continue
         with advising(each.name):
-            (check_ambient if number == 0 and "T" in mapped else check_kelvin)(each.data, settings.fluid)
+            if number == 0 and "T" in mapped:
+                ambient = shown_ambient(each.data, settings.fluid)
+            else:
+                check_kelvin(each.data, settings.fluid)
+    return ambient
 
 
 def _stated_scales(given: ScaleSettings, mapped: Mapping[str, Any], coefficients: dict[str, float]) -> ScaleSettings:

@@ -2,6 +2,7 @@
 
 import logging
 import re
+from collections.abc import Sequence
 from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
@@ -16,7 +17,7 @@ from hiddenflow.configure.keywords import Keywords
 from hiddenflow.configure.overrides import key_of
 from hiddenflow.fitting.checkpoints import Checkpoints, State
 from hiddenflow.fitting.outcome import Start, WindowState
-from hiddenflow.launching import follow_plan, teamwork
+from hiddenflow.launching import follow_plan, teamwork, with_warning
 from hiddenflow.plan import write_plan
 from hiddenflow.problem import Problem, pose
 from hiddenflow.results import folders
@@ -51,6 +52,16 @@ def resume(
 
     Arrays and `PDE` classes that the fit was given must be given again, as they were then.
     """
+    return with_warning(resume_run(folder, overrides, data, config_dir, **settings))
+
+
+def resume_run(
+    folder: str | Path,
+    overrides: Sequence[str] = (),
+    data: Any = None,
+    config_dir: str | Path | None = None,
+    **settings: Any,
+) -> Run:
     path, keywords = Path(folder).expanduser(), Keywords.of(settings)
     changes = [*keywords.overrides, *overrides]
     checkpoints = Checkpoints(path / CHECKPOINTS)

@@ -20,7 +20,7 @@ from hiddenflow.geometry import Shape
 from hiddenflow.instruments.advice import advising
 from hiddenflow.instruments.bos.camera import Camera, open_camera
 from hiddenflow.instruments.instrument import KINDS, Instrument
-from hiddenflow.instruments.offsets import first_offsets, less_offsets
+from hiddenflow.instruments.offsets import first_offsets, has_offset_by_frame, less_offsets, level_wanders
 from hiddenflow.instruments.tracers import Tracers, has_short_steps
 
 _FEWEST_POSITIONS = 100  # of a view; fewer are probes, and a body's taps are seldom more
@@ -116,7 +116,10 @@ def _open(
     instrument = kind(name, settings, record, record.survey(), is_alone, is_probe, blur=blur)
     if settings.noise is not None:
         instrument = _with_stated_noise(instrument)
-    return instrument if settings.offset is None else _without_offsets(instrument)
+    may_wander = settings.offset is None and instrument.scalars == ["T"] and has_offset_by_frame(record, is_probe)
+    if may_wander and level_wanders(instrument.data, "T"):
+        instrument = replace(instrument, settings=replace(settings, offset=LEARN))
+    return instrument if instrument.settings.offset is None else _without_offsets(instrument)
 
 
 def _is_probe(data: Measurements) -> bool:

@@ -79,6 +79,5 @@ class Tracers(Instrument):
         if name in ACCELERATION:
             return error, 0.0
         noise, unexplained = super().assess(name, flow, physics, times, error)
-        return (
-            (min(noise, error), min(unexplained, error)) if self.is_advected(physics.system) else (noise, unexplained)
-        )
+        most = error if self.is_advected(physics.system) else np.inf
+        return min(noise, most), min(unexplained, most)

@@ -1,15 +1,16 @@
-"""Check the fluid's ambient temperature against what was measured."""
+"""Take the fluid's ambient temperature from what was measured, or check it against that."""
 
 import numpy as np
 
 from hiddenflow.base.errors import HiddenflowError
 from hiddenflow.base.settings import FluidSettings
 from hiddenflow.data import Measurements
-from hiddenflow.data.preparation.temperature import far_field_temperature
+from hiddenflow.data.preparation.temperature import far_field_temperature, quiet_end
 from hiddenflow.physics.fluids import is_fluid, properties
 
 AMBIENT_TOLERANCE = 0.08  # kelvin; 0.1 K shifts a plume's pressure by several percent
 ZERO_CELSIUS = 273.15
+_FAINT = 0.03  # of the deviation of T; where no far field is in view, a plume may leave that much warmth everywhere
 
 
 def check_kelvin(data: Measurements, fluid: FluidSettings) -> None:
@@ -19,20 +20,28 @@ def check_kelvin(data: Measurements, fluid: FluidSettings) -> None:
         raise HiddenflowError(f"{_mismatch(data, ambient)}: {advice}")
 
 
-def check_ambient(data: Measurements, fluid: FluidSettings) -> None:
-    """A preset's ambient must agree with the far field. The user's own stands, and the verdict remarks on it."""
+def shown_ambient(data: Measurements, fluid: FluidSettings) -> float | None:
+    """The temperature of the surroundings, if the data shows that it is not the fluid's.
+
+    A stated `fluid.ambient` stands, and the verdict remarks on it. A stated `fluid.temperature` yields to a far field.
+    """
     check_kelvin(data, fluid)
     ambient, values = properties(fluid)["ambient"], data.fields["T"]
     low, high = float(np.nanmin(values)), float(np.nanmax(values))
-    far = far_field_temperature(data) if fluid.ambient is None else None
-    if not low - (high - low) <= ambient <= high + (high - low) and not (far and is_fluid(fluid, far)):
-        advice = "check data.units.temperature, and set fluid.ambient to the temperature of the surroundings"
-        raise HiddenflowError(f"{_mismatch(data, ambient)}: {advice}")
-    if far and abs(far - ambient) > AMBIENT_TOLERANCE:
-        raise HiddenflowError(
-            f"the data's far field is at {far:.2f} K but the fluid's ambient is {ambient:.2f} K, and 0.1 K shifts the "
-            f"pressure by several percent: set fluid.temperature={far:.2f}, or state fluid.ambient"
-        )
+    shown, tolerance = far_field_temperature(data) if fluid.ambient is None else None, AMBIENT_TOLERANCE
+    is_stated = fluid.ambient is not None or fluid.temperature is not None
+    if shown is None and not is_stated:
+        shown, tolerance = quiet_end(data), max(tolerance, _FAINT * float(np.nanstd(values)))
+    if shown is None:
+        slack = high - low if is_stated else tolerance
+        if low - slack <= ambient <= high + slack:
+            return None
+    elif abs(shown - ambient) <= tolerance:
+        return None
+    elif is_fluid(fluid, shown):
+        return round(shown, 2)
+    advice = "check data.units.temperature, and set fluid.ambient to the temperature of the surroundings"
+    raise HiddenflowError(f"{_mismatch(data, ambient)}: {advice}")
 
 
 def _mismatch(data: Measurements, ambient: float) -> str:

@@ -54,6 +54,21 @@ class Verdict:
     def passed(self) -> bool:
         return not any(finding.serious for finding in self.findings)
 
+    @property
+    def headline(self) -> str:
+        if not self.passed:
+            return "Do not rely on this fit."
+        return "The fit passes its checks" + (", within the limits below." if self.findings else ".")
+
+    @property
+    def objections(self) -> str:
+        """The serious findings, with their advice."""
+        return " ".join(f"{each.text} {each.advice}" for each in self.findings if each.serious)
+
+    def lines(self) -> list[str]:
+        findings = (f"  [{finding.name}] {finding.text} {finding.advice}" for finding in self.findings)
+        return [f"Verdict: {self.headline}", *findings]
+
     def as_plain(self) -> dict[str, Any]:
         misfits = {label: each._asdict() for label, each in self.evidence.misfits.items()}
         findings = [finding._asdict() for finding in self.findings]

@@ -83,7 +83,8 @@ class Run:
         return dataclasses.replace(self, field=self.field.trained)
 
     def __repr__(self) -> str:
-        return f"Run({str(self.path)!r}: {', '.join(self.system.fields)} of {', '.join(self.system.axes)})"
+        title = f"Run({str(self.path)!r}: {', '.join(self.system.fields)} of {', '.join(self.system.axes)})"
+        return "\n".join([title, *(verdict.lines() if (verdict := self.diagnostics.verdict) else ())])
 
     def predict(self, quantities: Collection[str] = (), **coordinates: ArrayLike) -> Arrays:
         """The fields in the user's units at `t`, `x`, `y` and `z`, which broadcast against each other.

@@ -21,7 +21,7 @@ from hiddenflow.results.fingerprint import fingerprint
 from hiddenflow.results.folders import is_unfinished
 from hiddenflow.results.run import Run
 from hiddenflow.results.storage import load
-from hiddenflow.resuming import resume
+from hiddenflow.resuming import resume_run
 from hiddenflow.simulate.cameras import write_cameras
 from hiddenflow.studies.design import Row, Study, load_study
 from hiddenflow.studies.figures import FIGURES, Outcome, Sheet
@@ -116,7 +116,7 @@ def _outcome(
 
 def _fitted(path: Path, overrides: list[str], record: partial, cameras: int) -> Run:
     if is_unfinished(path):
-        return resume(path, data=None if cameras else record())
+        return resume_run(path, data=None if cameras else record())
     if (path / "run.json").exists():
         return load(path)
     if cameras:

@@ -14,6 +14,8 @@ _PLATEAU_WIDTH = 0.05  # kelvin
 _PLATEAU_SHARE = 0.15  # of the view
 _SHARE_BEYOND = 0.02  # that may be colder and warmer both
 _FRAMES_AVERAGED = 64  # enough to bring 0.2 K of noise well within the plateau
+_FEWEST_VALUES = 100
+_CROWDING = 5.0  # times as densely at one end as at the other; with less, uneven layers would pass for a plume
 
 
 def optical_needs(data: Measurements, fluid: dict[str, float], depth: float | None) -> list[str]:
@@ -78,6 +80,26 @@ def hot_temperature(data: Measurements) -> float:
 
 def far_field_temperature(data: Measurements) -> float | None:
     """The level of a wide, even region at the cold or the hot end of the mean temperature, if there is one."""
+    if len(ordered := _ordered_means(data)) < _FEWEST_VALUES:
+        return None
+    ends = np.searchsorted(ordered, ordered + _PLATEAU_WIDTH)
+    start = int(np.argmax(ends - np.arange(len(ordered))))
+    level = float(np.median(ordered[start : ends[start]]))
+    beyond = min(np.mean(ordered < level - _PLATEAU_WIDTH), np.mean(ordered > level + _PLATEAU_WIDTH))
+    return level if ends[start] - start >= _PLATEAU_SHARE * len(ordered) and beyond <= _SHARE_BEYOND else None
+
+
+def quiet_end(data: Measurements) -> float | None:
+    """The end of the mean temperature's range at which its values crowd, as they do where a plume fades away."""
+    if len(ordered := _ordered_means(data)) < _FEWEST_VALUES:
+        return None
+    coldest, cold, warm, warmest = np.quantile(ordered, [0.01, 0.1, 0.9, 0.99]).tolist()
+    if warmest - warm > _CROWDING * (cold - coldest):
+        return coldest
+    return warmest if cold - coldest > _CROWDING * (warmest - warm) else None
+
+
+def _ordered_means(data: Measurements) -> np.ndarray:
     values = data.fields["T"]
     if data.gridded:
         from scipy import ndimage
@@ -85,11 +107,4 @@ def far_field_temperature(data: Measurements) -> float | None:
         frames = data.frames("T")[:_FRAMES_AVERAGED]
         values = np.ma.masked_invalid(frames).mean(axis=0, dtype=float).filled(np.nan)
         values = ndimage.convolve(values, np.full([3] * values.ndim, 3.0**-values.ndim))
-    ordered = np.sort(values[np.isfinite(values)])
-    if len(ordered) < 100:
-        return None
-    ends = np.searchsorted(ordered, ordered + _PLATEAU_WIDTH)
-    start = int(np.argmax(ends - np.arange(len(ordered))))
-    level = float(np.median(ordered[start : ends[start]]))
-    beyond = min(np.mean(ordered < level - _PLATEAU_WIDTH), np.mean(ordered > level + _PLATEAU_WIDTH))
-    return level if ends[start] - start >= _PLATEAU_SHARE * len(ordered) and beyond <= _SHARE_BEYOND else None
+    return np.sort(values[np.isfinite(values)])

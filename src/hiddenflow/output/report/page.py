@@ -24,7 +24,7 @@ from hiddenflow.output.report import maps, plots
 from hiddenflow.results.kept import FRAMES, Sample
 from hiddenflow.results.run import Run
 from hiddenflow.results.storage import saved_settings
-from hiddenflow.results.trust.verdict import evidence_lines, headline
+from hiddenflow.results.trust.verdict import evidence_lines
 
 _MOVIE_FRAMES = 40
 _MILLISECONDS_A_FRAME = 100
@@ -54,7 +54,7 @@ def write_report(run: Run, folder: str | Path | None = None) -> Path:
     text = page.render(
         name=run.path.resolve().name,
         verdict=verdict
-        and verdict.as_plain() | {"headline": headline(verdict), "lines": evidence_lines(verdict.evidence)},
+        and verdict.as_plain() | {"headline": verdict.headline, "lines": evidence_lines(verdict.evidence)},
         notes=[*run.physics.scope.notes, *run.gauge.description],
         times=[f"t = {position_label(time)} {run.unit('t')}" for time in times if len(times) > 1],
         sections=sections,

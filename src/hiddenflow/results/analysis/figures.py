@@ -14,8 +14,7 @@ class Figures(dict[str, np.ndarray]):
     def __init__(self, run: Run, arrays: Mapping[str, np.ndarray], units: Mapping[str, str]) -> None:
         super().__init__(arrays)
         self.units = {name: units.get(name.removesuffix("_std"), run.unit(name)) for name in arrays}
-        findings = run.diagnostics.verdict.findings if run.diagnostics.verdict else []
-        self.verdict = " ".join(f"{each.text} {each.advice}" for each in findings if each.serious)
+        self.verdict = run.diagnostics.verdict.objections if run.diagnostics.verdict else ""
         if self.verdict:
             self.verdict = f"Do not rely on these figures. {self.verdict}"
             warnings.warn(self.verdict, stacklevel=3)

@@ -5,6 +5,7 @@ import sympy
 import torch
 
 from hiddenflow.fitting.effort import Misfit
+from hiddenflow.fitting.residuals import magnitudes
 from hiddenflow.instruments.experiment import Experiment
 from hiddenflow.instruments.instrument import Comparison
 from hiddenflow.instruments.noise import rms
@@ -42,8 +43,9 @@ def gather(run: Run, experiment: Experiment) -> Evidence:
 def relative_residuals(run: Run, points: np.ndarray) -> dict[str, float]:
     """Each equation's RMS residual over the RMS of its largest term.
 
-    Components of momentum share their largest term, and continuity's is at least a tenth of the largest gradient, as
-    a nearly parallel flow leaves some equations with no terms to speak of.
+    A nearly even or parallel flow leaves some equations with no terms to speak of. So components of momentum share
+    their largest term, continuity's is at least a tenth of the largest gradient, and none counts as smaller than a
+    tenth of its size at the flow's scales.
     """
     system = run.system
     if not system.equations:
@@ -51,10 +53,10 @@ def relative_residuals(run: Run, points: np.ndarray) -> dict[str, float]:
     flow = run.local_flow(points, run.residuals.channels)
     scaled, jets = torch.as_tensor(flow.points), torch.as_tensor(flow.jets).double()
     values = {sympy.Symbol(name): value.numpy() for name, value in run.residuals.symbols(scaled, jets).items()}
-    sizes = {}
-    for name, residual in system.equations.items():
+    sizes, usual = {}, magnitudes(system, run.scales, run.coefficients)
+    for (name, residual), size in zip(system.equations.items(), usual, strict=True):
         terms = sympy.lambdify(list(values), sympy.Add.make_args(residual), "scipy", dummify=True)(*values.values())
-        sizes[name] = max(map(rms, terms))
+        sizes[name] = max(0.1 * size, *map(rms, terms))
     sizes |= dict.fromkeys(system.momentum, max((sizes[name] for name in system.momentum), default=0.0))
     for name in system.continuity:
         sizes[name] = max(sizes[name], 0.1 * np.sqrt((flow.gradient**2).mean(axis=-1)).max())

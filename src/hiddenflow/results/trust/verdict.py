@@ -131,12 +131,6 @@ def _of_data(run: Run, experiment: Experiment, evidence: Evidence) -> Iterator[F
         yield Finding("ambient", text, "Set fluid.ambient to the temperature of the surroundings.", serious=False)
 
 
-def headline(verdict: Verdict) -> str:
-    if not verdict.passed:
-        return "Do not rely on this fit."
-    return "The fit passes its checks" + (", within the limits below." if verdict.findings else ".")
-
-
 def evidence_lines(evidence: Evidence) -> list[str]:
     lines = []
     for label, misfit in evidence.misfits.items():
@@ -152,5 +146,4 @@ def evidence_lines(evidence: Evidence) -> list[str]:
 
 
 def verdict_lines(verdict: Verdict) -> list[str]:
-    findings = [f"[{finding.name}] {finding.text} {finding.advice}" for finding in verdict.findings]
-    return [f"Verdict: {headline(verdict)}", *(f"  {line}" for line in (*findings, *evidence_lines(verdict.evidence)))]
+    return [*verdict.lines(), *(f"  {line}" for line in evidence_lines(verdict.evidence))]
