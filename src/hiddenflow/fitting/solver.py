@@ -165,7 +165,8 @@ class Solver:
     def restore(self, state: State) -> None:
         for name, part in self._parts().items():
             part.restore(copy.deepcopy(state[name]))
-        for sampler, saved in zip(self.objective.samplers, state.get("samplers", ()), strict=False):  # since 0.6
+        samplers = state.get("samplers", ())  # a checkpoint of version 0.5 has none, and goes on with even draws
+        for sampler, saved in zip(self.objective.samplers, samplers, strict=False):
             sampler.restore(saved)
         self.history, self.rollbacks = list(state["history"]), state["rollbacks"]
         torch.set_rng_state(state["random"][0])

@@ -84,5 +84,6 @@ def _neighbours_together(points: np.ndarray) -> np.ndarray:
     """The order of the points along a Z-order curve."""
     offsets, dim = points - points.min(axis=0), points.shape[1]
     levels = (offsets * ((2**_BITS - 0.5) / (offsets.max() or 1))).astype(np.uint8)
-    spaced = sum((np.arange(2**_BITS) >> bit & 1) << bit * dim for bit in range(_BITS))
-    return np.argsort(sum(spaced[levels[:, axis]] << axis for axis in range(dim)), kind="stable")
+    bits = np.arange(_BITS)
+    spaced = ((np.arange(2**_BITS)[:, None] >> bits & 1) << bits * dim).sum(axis=1)  # with room for other axes' bits
+    return np.argsort(spaced[levels] @ 2 ** np.arange(dim), kind="stable")
